@@ -1,0 +1,3 @@
+from hullsight.cli.app import main
+
+main()

@@ -1,0 +1,61 @@
+"""Which network to build: a base, and the papers' modules as switches on it."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from hullsight.core.errors import InputError
+
+Base = Literal["fast", "yolo11", "yolov13"]
+Upsampler = Literal["nearest", "bilinear", "bicubic", "carafe", "dysample", "dysample-static"]
+BoxLoss = Literal["ciou", "diou", "giou", "eiou", "wiou", "wiou-v1", "aiou"]
+StartShape = Literal["rows", "centred", "line", "ring"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Every switch works on every base, so a row of an ablation is one of these."""
+
+    base: Base = "fast"
+    scale: Literal["n", "s"] = "n"
+    """`s` doubles the channels."""
+    backbone: str | None = None
+    """A timm model, which replaces the base's own backbone."""
+    msam: bool = False
+    sda_head: bool = False
+    cpg: bool = False
+    akconv: Literal["off", "plain", "nested"] = "off"
+    """The form of AKC3k2 that replaces the early backbone blocks and the neck's."""
+    akconv_deep: bool = False
+    """Also replace the blocks of the last two backbone stages, with nested AKC3k2."""
+    akconv_points: int = 5
+    akconv_shape: StartShape | tuple[tuple[float, float], ...] = "rows"
+    """Where the points start: a named shape, or a (row, column) for each."""
+    akconv_offset_gradient: float = 1.0
+    upsampler: Upsampler = "nearest"
+    dsam: bool = False
+    box_loss: BoxLoss = "ciou"
+    aiou_exponent: float = 2.0
+
+
+FAST_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+_MSC = Architecture("yolo11", msam=True, sda_head=True, cpg=True)
+_AK_DSAM = Architecture("yolov13", akconv="plain", upsampler="dysample", dsam=True, box_loss="aiou")
+
+PRESETS = {
+    "fast": Architecture("fast", backbone=FAST_BACKBONE),
+    "msc-yolo": _MSC,
+    "ak-dsam-yolov13": _AK_DSAM,
+    "yolo11n": Architecture("yolo11"),
+    "yolov13n": Architecture("yolov13"),
+    "msc-yolo-s": replace(_MSC, scale="s"),
+    "ak-dsam-yolov13-s": replace(_AK_DSAM, scale="s"),
+    "yolo11s": Architecture("yolo11", scale="s"),
+    "yolov13s": Architecture("yolov13", scale="s"),
+}
+
+
+def preset(name: str) -> Architecture:
+    if name.lower() not in PRESETS:
+        raise InputError(f"There is no model '{name}'. Choose one of: {', '.join(PRESETS)}.")
+    return PRESETS[name.lower()]

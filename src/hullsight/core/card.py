@@ -1,0 +1,58 @@
+"""The description that travels inside every model file."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from hullsight.core.architecture import Architecture
+from hullsight.core.errors import InputError
+from hullsight.core.size import Size, parse_size
+
+FORMAT_VERSION = 1
+METADATA_KEY = "hullsight"
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """With the weights, all that is needed to run a model or train it further."""
+
+    name: str
+    classes: tuple[str, ...]
+    size: Size = 640
+    architecture: Architecture | None = None
+    """None for a model that was made elsewhere."""
+    conf: float = 0.25
+    """The default score threshold: that of the best F1 in validation."""
+    iou: float = 0.7
+    """The overlap above which the weaker of two boxes is dropped."""
+    tile_stills: bool = False
+    """Whether large stills get full-resolution tiles as well as the whole-frame pass."""
+    training_data: tuple[str, ...] = ()
+    """A line a data set, with its credit and terms where known."""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """Limits, and the origin of the starting weights."""
+
+    def to_metadata(self) -> dict[str, str]:
+        return {METADATA_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})}
+
+    @classmethod
+    def from_metadata(cls, metadata: Mapping[str, str], source: Path) -> "ModelCard":
+        """Read the card from the metadata of the safetensors or ONNX file `source`."""
+        if METADATA_KEY not in metadata:
+            raise InputError(f"{source} holds no model card. Give a model made by Hullsight.")
+        stored = json.loads(metadata[METADATA_KEY])
+        if (version := stored.pop("format_version")) > FORMAT_VERSION:
+            raise InputError(
+                f"{source} has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade Hullsight."
+            )
+        stored = {key: _frozen(value) for key, value in stored.items()}
+        if switches := stored["architecture"]:
+            stored["architecture"] = Architecture(**{k: _frozen(v) for k, v in switches.items()})
+        return cls(**{**stored, "size": parse_size(stored["size"])})
+
+
+def _frozen(value: object) -> object:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

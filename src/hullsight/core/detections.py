@@ -1,0 +1,52 @@
+"""What a detector found in one picture."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hullsight.core.arrays import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    import supervision
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Boxes in pixels of the upright source picture, best score first."""
+
+    xyxy: Floats
+    """[N, 4]"""
+    scores: Floats
+    """[N]"""
+    class_ids: Ints
+    """[N], indices into `classes`."""
+    classes: tuple[str, ...]
+
+    @classmethod
+    def empty(cls, classes: tuple[str, ...]) -> "Detections":
+        return cls(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, int), classes)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.classes[index] for index in self.class_ids]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, chosen: Bools | Ints | slice) -> "Detections":
+        """A subset, as in `ships[ships.scores > 0.5]`."""
+        return Detections(
+            self.xyxy[chosen], self.scores[chosen], self.class_ids[chosen], self.classes
+        )
+
+    def to_supervision(self) -> "supervision.Detections":
+        """Hand over to the supervision library, which the caller installs."""
+        import supervision
+
+        return supervision.Detections(
+            xyxy=self.xyxy,
+            confidence=self.scores,
+            class_id=self.class_ids,
+            data={"class_name": np.array(self.labels, dtype=str)},
+        )

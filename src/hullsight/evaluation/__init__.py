@@ -1,0 +1,1 @@
+"""Metrics, confusion and error analysis."""

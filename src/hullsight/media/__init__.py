@@ -1,0 +1,1 @@
+"""Pictures, video, streams and drawing."""

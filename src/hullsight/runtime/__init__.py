@@ -1,0 +1,1 @@
+"""Detection over a back end, with no PyTorch."""

@@ -1,0 +1,1 @@
+"""Ablations, comparisons and Grad-CAM++."""

@@ -1,0 +1,1 @@
+"""From detections in single frames to vessels over time."""

@@ -1,0 +1,1 @@
+"""The long-running service: cameras, lines and zones, passages, their store and sinks."""
