@@ -1,0 +1,68 @@
+"""The site file's `[ais]` table, and a camera's `calibration` table."""
+
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+POSE_KEYS = ("latitude", "longitude", "height_m", "bearing_deg", "tilt_deg", "field_of_view_deg")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class AisSettings(_Table):
+    source: str = Field(min_length=1)
+    """`tcp://HOST:PORT` to connect to, `udp://ADDRESS:PORT` to listen on, or a log's path."""
+    silence_s: float = Field(200, gt=0)
+    """The feed is down after this long without a message. Moored vessels report every 180 s."""
+
+    @field_validator("source")
+    @classmethod
+    def _check_address(cls, source: str) -> str:
+        if "://" in source:
+            url = urlsplit(source)
+            if url.scheme not in ("tcp", "udp") or "@" in source or not (url.hostname and url.port):
+                raise ValueError("give tcp://HOST:PORT, udp://ADDRESS:PORT or the path of a log")
+        return source
+
+
+class Landmark(_Table):
+    """A point at water level: where it is in the picture (0 to 1 from the top left) and on Earth."""
+
+    x: Fraction
+    y: Fraction
+    latitude: Latitude
+    longitude: Longitude
+
+
+class Calibration(_Table):
+    """Either the camera's pose, or four or more `points`."""
+
+    latitude: Latitude | None = None
+    longitude: Longitude | None = None
+    height_m: float | None = Field(None, gt=0, le=3000)
+    """Above the water."""
+    bearing_deg: float | None = Field(None, ge=0, le=360)
+    """Of the picture's centre, clockwise from true north."""
+    tilt_deg: float | None = Field(None, ge=-90, le=45)
+    """Of the picture's centre. Negative looks down."""
+    field_of_view_deg: float | None = Field(None, ge=0.5, le=150)
+    """From the picture's left edge to its right."""
+    points: tuple[Landmark, ...] = Field((), max_length=100)
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        missing = [key for key in POSE_KEYS if getattr(self, key) is None]
+        if self.points and len(missing) < len(POSE_KEYS):
+            raise ValueError("give either points or the camera's pose, not both")
+        if self.points and len(self.points) < 4:
+            raise ValueError(f"points needs four or more entries, not {len(self.points)}")
+        if not self.points and missing:
+            raise ValueError(f"add {', '.join(missing)}, or give four or more points instead")
+        return self
