@@ -1,0 +1,52 @@
+"""Boxes and captions on a picture."""
+
+from collections.abc import Sequence
+
+import cv2
+
+from hullsight.core.arrays import Pixels
+from hullsight.core.detections import Detections
+
+Colour = tuple[int, int, int]
+
+# Light enough for black text, and unlike water or sky.
+PALETTE: tuple[Colour, ...] = (
+    (255, 196, 0), (255, 112, 166), (94, 234, 140), (255, 133, 62), (199, 155, 255),
+    (214, 245, 80), (64, 224, 240), (255, 110, 100), (240, 240, 240), (222, 184, 135),
+)  # fmt: skip
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def class_colour(class_id: int) -> Colour:
+    return PALETTE[class_id % len(PALETTE)]
+
+
+def draw_detections(
+    pixels: Pixels, detections: Detections, captions: Sequence[str] | None = None
+) -> Pixels:
+    """A copy of the picture with the boxes on it. Captions default to label and score."""
+    if captions is None:
+        captions = [
+            f"{label} {score:.2f}"
+            for label, score in zip(detections.labels, detections.scores, strict=True)
+        ]
+    canvas = pixels.copy()
+    thickness = max(round(max(canvas.shape) / 900), 1)
+    # The best box comes last, so that it lies on top.
+    for index in reversed(range(len(detections))):
+        left, top, right, bottom = (round(float(edge)) for edge in detections.xyxy[index])
+        colour = class_colour(int(detections.class_ids[index]))
+        cv2.rectangle(canvas, (left, top), (right, bottom), colour, thickness)
+        if captions[index]:
+            draw_caption(canvas, captions[index], left, top, colour)
+    return canvas
+
+
+def draw_caption(canvas: Pixels, text: str, left: int, bottom: int, colour: Colour) -> None:
+    """Write on a patch of colour, in place, moved if need be to stay inside the picture."""
+    scale = max(max(canvas.shape) / 3200, 0.4)
+    (width, height), descent = cv2.getTextSize(text, _FONT, scale, 1)
+    width, height = width + 4, height + descent + 2
+    left, bottom = max(min(left, canvas.shape[1] - width), 0), max(bottom, height)
+    cv2.rectangle(canvas, (left, bottom - height), (left + width, bottom), colour, cv2.FILLED)
+    cv2.putText(canvas, text, (left + 2, bottom - descent), _FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)

@@ -1,0 +1,38 @@
+"""Fitting a picture to a network's input, by the same rule in training and detection."""
+
+from typing import cast
+
+import cv2
+
+from hullsight.core.arrays import Pixels
+from hullsight.core.size import Size, canvas_shape, fitted_shape
+
+PAD_GREY = 114
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Scale so that every source pixel counts. A picture of the right size is not copied.
+
+    Bilinear sampling alone skips pixels when it shrinks more than twofold, and a distant boat
+    with them. Halving first prevents that, at a third of the cost of area averaging.
+    """
+    while pixels.shape[:2] != (height, width):
+        step = max(width, (pixels.shape[1] + 1) // 2), max(height, (pixels.shape[0] + 1) // 2)
+        pixels = cast(Pixels, cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR))
+    return pixels
+
+
+def pad(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Add grey on the right and below."""
+    below, right = height - pixels.shape[0], width - pixels.shape[1]
+    grey = (PAD_GREY,) * 3
+    return cast(
+        Pixels, cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, None, grey)
+    )
+
+
+def letterbox(pixels: Pixels, size: Size) -> Pixels:
+    """The picture scaled to `fitted_shape`, at the top left of a canvas of `canvas_shape`."""
+    height, width = pixels.shape[:2]
+    fitted = resize(pixels, *fitted_shape(width, height, size))
+    return pad(fitted, *canvas_shape(width, height, size))
