@@ -1,0 +1,39 @@
+"""What a training run recorded at each epoch."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from hullsight.core.errors import InputError
+from hullsight.core.files import replacing
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """The validation figures are None when the epoch was not validated."""
+
+    epoch: int
+    seconds: float
+    learning_rate: float
+    train_losses: Mapping[str, float] = field(default_factory=dict)
+    val_losses: Mapping[str, float] | None = None
+    map50: float | None = None
+    map50_95: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+
+
+def write_history(path: Path, epochs: Sequence[Epoch]) -> None:
+    stored = {"format_version": FORMAT_VERSION, "epochs": [asdict(epoch) for epoch in epochs]}
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(stored, indent=1))
+
+
+def read_history(path: Path) -> list[Epoch]:
+    stored = json.loads(path.read_bytes())
+    if stored["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a later release. Upgrade Hullsight.")
+    return [Epoch(**epoch) for epoch in stored["epochs"]]

@@ -1,0 +1,110 @@
+"""COCO's matching of detections to true boxes, done by hotcoco."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from hotcoco import COCO, COCOeval
+
+from hullsight.core.arrays import Bools, Floats, Ints
+from hullsight.core.boxes import to_ltwh
+from hullsight.core.detections import Detections
+from hullsight.datasets.dataset import Sample
+
+MAX_DETECTIONS = 100
+"""pycocotools' limit for each class in a picture."""
+IOU_THRESHOLDS = tuple(np.linspace(0.5, 0.95, 10))
+RECALLS = np.linspace(0, 1, 101)
+ANY_AREA = (0.0, 1e10)
+SIZES = {"small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
+"""Ranges of area, in pixels of the source picture."""
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMatches:
+    """What became of the D detections of one class at each of T IoU thresholds, best first."""
+
+    scores: Floats
+    """[D]"""
+    pictures: Ints
+    """[D], indices of samples."""
+    hits: Bools
+    """[T, D]"""
+    false_alarms: Bools
+    """[T, D]. A detection on a crowd box is neither this nor a hit."""
+    truths: Ints
+    """How many true boxes each sample holds."""
+
+
+class Matcher:
+    """True boxes and detections, whose `class_ids` both index `classes`, loaded into hotcoco."""
+
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        detections: Sequence[Detections],
+        classes: Sequence[str],
+        max_detections: int = MAX_DETECTIONS,
+        areas: Floats | None = None,
+    ) -> None:
+        """`areas`, one for each true box in order, replace the boxes' own in deciding sizes."""
+        self._pictures, self._classes, self._limit = len(samples), len(classes), max_detections
+        pictures = np.arange(len(samples))
+        self._truth = COCO.from_arrays(
+            [{"id": i, "width": s.width, "height": s.height} for i, s in enumerate(samples)],
+            [{"id": i, "name": str(i)} for i in range(len(classes))],
+            np.repeat(pictures, [len(sample.xyxy) for sample in samples]),
+            np.concatenate([sample.class_ids for sample in samples]).astype(int),
+            to_ltwh(np.concatenate([sample.xyxy for sample in samples], dtype=float)),
+            area=areas,
+            iscrowd=np.concatenate([sample.crowd for sample in samples]).astype(bool),
+        )
+        rows = [
+            np.repeat(pictures, [len(found) for found in detections]),
+            to_ltwh(np.concatenate([found.xyxy for found in detections], dtype=float)),
+            np.concatenate([found.scores for found in detections]),
+            np.concatenate([found.class_ids for found in detections]),
+        ]
+        self._found = self._truth.load_res(np.column_stack(rows))
+
+    def precisions(self) -> Floats:
+        """[IoU threshold, recall, class, size], with any size first. NaN where there is no truth."""
+        evaluation = self._evaluate(IOU_THRESHOLDS, [ANY_AREA, *SIZES.values()])
+        evaluation.accumulate()
+        assert evaluation.eval is not None
+        table = evaluation.eval["precision"][..., 0]
+        return np.where(table < 0, np.nan, table)
+
+    def matches(
+        self, thresholds: Sequence[float] = (0.5,), area: tuple[float, float] = ANY_AREA
+    ) -> list[ClassMatches]:
+        """One entry a class."""
+        results = list(filter(None, self._evaluate(thresholds, [area]).eval_imgs))
+        nothing = np.zeros((len(thresholds), 0), bool)
+        by_class = []
+        for class_id in range(self._classes):
+            own = [result for result in results if result["category_id"] == class_id]
+            seen = np.array([result["image_id"] for result in own], int)
+            truths = np.zeros(self._pictures, int)
+            truths[seen] = [result["gtIgnore"].count(False) for result in own]
+            scores = np.array([score for result in own for score in result["dtScores"]])
+            order = np.argsort(-scores, kind="stable")
+            matched, ignored = (
+                np.hstack([nothing, *(np.array(result[key], bool) for result in own)])[:, order]
+                for key in ("dtMatched", "dtIgnore")
+            )
+            pictures = np.repeat(seen, [len(result["dtScores"]) for result in own])[order]
+            hits, false_alarms = matched & ~ignored, ~matched & ~ignored
+            by_class.append(ClassMatches(scores[order], pictures, hits, false_alarms, truths))
+        return by_class
+
+    def _evaluate(
+        self, thresholds: Sequence[float], areas: Sequence[tuple[float, float]]
+    ) -> COCOeval:
+        evaluation = COCOeval(self._truth, self._found, "bbox")
+        evaluation.params.iou_thrs = list(thresholds)
+        evaluation.params.area_rng = [list(area) for area in areas]
+        evaluation.params.area_rng_lbl = ["all", *SIZES][: len(areas)]
+        evaluation.params.max_dets = [self._limit]
+        evaluation.evaluate()
+        return evaluation

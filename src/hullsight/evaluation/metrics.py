@@ -1,0 +1,125 @@
+"""Precision, recall and mAP as COCO defines them: overall, by class and by size."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hullsight.core.arrays import Floats
+from hullsight.core.detections import Detections
+from hullsight.datasets.dataset import Sample
+from hullsight.evaluation.curves import THRESHOLDS, ConfidenceCurves, step_of
+from hullsight.evaluation.matching import MAX_DETECTIONS, SIZES, Matcher
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """A score is None when the class has no true box, and then stays out of the means."""
+
+    boxes: int
+    map50: float | None = None
+    map50_95: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+
+
+@dataclass(frozen=True)
+class SizeScores:
+    """None when no true box has this size."""
+
+    map50: float | None
+    map50_95: float | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Fractions. Precision, recall, F1 and false alarms are those at `conf` and an IoU of 0.5."""
+
+    map50: float
+    map50_95: float
+    precision: float
+    recall: float
+    f1: float
+    conf: float
+    best_conf: float
+    """The threshold with the best smoothed mean F1."""
+    false_alarms_per_image: float
+    images: int
+    boxes: int
+    classes: Mapping[str, ClassScores]
+    sizes: Mapping[str, SizeScores]
+    curves: ConfidenceCurves = field(repr=False, compare=False)
+    pr_curves: Floats = field(repr=False, compare=False)
+    """Precision at an IoU of 0.5: [class, recall]."""
+    notes: tuple[str, ...] = ()
+    """What a reader must know, such as how the model's classes were matched to the data's."""
+    weather: Mapping[str, Mapping[float, "Scores"]] = field(default_factory=dict, repr=False)
+    """Scores under each simulated effect at each strength, where they were asked for."""
+
+    def to_json(self) -> dict[str, Any]:
+        numbers = asdict(replace(self, weather={}))
+        del numbers["curves"], numbers["pr_curves"], numbers["weather"]
+        if self.weather:
+            numbers["weather"] = {
+                effect: {str(strength): scores.to_json() for strength, scores in levels.items()}
+                for effect, levels in self.weather.items()
+            }
+        return numbers
+
+
+def score(
+    samples: Sequence[Sample],
+    detections: Sequence[Detections],
+    classes: Sequence[str],
+    *,
+    conf: float | None = None,
+    max_detections: int = MAX_DETECTIONS,
+    areas: Floats | None = None,
+) -> Scores:
+    """Score one `Detections` a sample. The `class_ids` of both index `classes`.
+
+    mAP takes every detection. The other scores take those that reach `conf`, which is
+    `best_conf` unless given.
+    """
+    matcher = Matcher(samples, detections, classes, max_detections, areas)
+    precisions = matcher.precisions()
+    any_size = precisions[..., 0]
+    curves = ConfidenceCurves.of(matcher.matches())
+    best = curves.best_step()
+    step = best if conf is None else step_of(conf)
+    precision, recall = curves.precision, curves.recall
+
+    def of_class(index: int) -> ClassScores:
+        if not (boxes := int(curves.truths[index])):
+            return ClassScores(boxes)
+        at_conf = float(precision[index, step]), float(recall[index, step])
+        return ClassScores(boxes, *_mean_precisions(any_size[..., index]), *at_conf)
+
+    map50, map50_95 = _mean_precisions(any_size)
+    return Scores(
+        map50=map50 or 0.0,
+        map50_95=map50_95 or 0.0,
+        precision=float(curves.mean(precision)[step]),
+        recall=float(curves.mean(recall)[step]),
+        f1=float(curves.mean(curves.f1)[step]),
+        conf=float(THRESHOLDS[step]),
+        best_conf=float(THRESHOLDS[best]),
+        false_alarms_per_image=float(curves.false_alarms[:, step].sum() / len(samples)),
+        images=len(samples),
+        boxes=int(curves.truths.sum()),
+        classes={name: of_class(index) for index, name in enumerate(classes)},
+        sizes={
+            name: SizeScores(*_mean_precisions(precisions[..., index]))
+            for index, name in enumerate(SIZES, start=1)
+        },
+        curves=curves,
+        pr_curves=any_size[0].T,
+    )
+
+
+def _mean_precisions(precisions: Floats) -> tuple[float, float] | tuple[None, None]:
+    """mAP50 and mAP50-95 of a table whose first axis is the IoU threshold."""
+    if np.isnan(precisions).all():
+        return None, None
+    return float(np.nanmean(precisions[0])), float(np.nanmean(precisions))

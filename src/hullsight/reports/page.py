@@ -1,0 +1,71 @@
+"""One self-contained HTML page, made of sections of text, figures and tables."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
+from PIL import Image
+
+from hullsight import __version__
+from hullsight.core.arrays import Pixels
+from hullsight.core.files import replacing
+from hullsight.reports.style import data_uri, publish
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("hullsight.reports"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    text_columns: int = 1
+    """How many columns, from the left, hold words. The rest are numbers, set to the right."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    uri: str
+    caption: str = ""
+    wide: bool = False
+    """Takes a whole row of the page."""
+
+    @classmethod
+    def of_figure(cls, figure: Figure, caption: str = "", path: Path | None = None) -> "Picture":
+        """With `path`, the figure is also written there as .png and .pdf."""
+        return cls(publish(figure, path), caption, wide=figure.get_figwidth() > 7)
+
+    @classmethod
+    def of_pixels(cls, pixels: Pixels, caption: str = "", wide: bool = False) -> "Picture":
+        jpeg = io.BytesIO()
+        Image.fromarray(pixels).save(jpeg, "JPEG", quality=85)
+        return cls(data_uri(jpeg.getvalue(), "image/jpeg"), caption, wide)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str = ""
+    tables: Sequence[Table] = ()
+    pictures: Sequence[Picture] = ()
+    columns: int = 2
+    """Pictures to a row."""
+
+
+def write_page(
+    path: Path,
+    title: str,
+    sections: Sequence[Section],
+    headline: Mapping[str, str] | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    """`headline` holds the few figures shown large at the top. All text is escaped."""
+    page = _TEMPLATES.get_template("page.html").render(
+        title=title, sections=sections, headline=headline or {}, notes=notes, version=__version__
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")

@@ -1,0 +1,79 @@
+"""The look of every plot, and how it becomes a file or part of a page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, then Paul Tol's: both stay apart for colour-blind readers.
+PALETTE = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933",
+    "#882255", "#44aa99", "#661100", "#777777", "#117733", "#aa4499",
+)  # fmt: skip
+INK = "#1c2530"
+HEAT = "Blues"
+DOTS_PER_INCH = 150
+
+# Class names may be Chinese, as the papers' are: fall back on such a font where there is one.
+_CJK_FONTS = {"Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "SimHei"}
+_STYLE: dict[Any, Any] = {
+    "font.family": ["DejaVu Sans", *sorted(_CJK_FONTS & {*font_manager.get_font_names()})],
+    "font.size": 9,
+    "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
+    "text.color": INK,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e8ec",
+    "grid.linewidth": 0.6,
+    "lines.linewidth": 1.4,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "figure.constrained_layout.use": True,
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+    "svg.hashsalt": "hullsight",
+}
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+@contextmanager
+def plot_style() -> Iterator[None]:
+    """Make and save figures inside this. It also serves as a decorator: `@plot_style()`."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def new_figure(width_in: float = 5.0, height_in: float = 3.4) -> Figure:
+    """A figure that needs no pyplot, and so no window and no closing."""
+    return Figure(figsize=(width_in, height_in), dpi=DOTS_PER_INCH)
+
+
+@plot_style()
+def publish(figure: Figure, path: Path | None = None) -> str:
+    """The figure as a PNG data URI. With `path`, it is also written there as .png and .pdf."""
+    png = io.BytesIO()
+    figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".png").write_bytes(png.getvalue())
+        figure.set_layout_engine("none")  # Laying out is half the time, and is done.
+        figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
+    return data_uri(png.getvalue(), "image/png")
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
