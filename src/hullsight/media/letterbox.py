@@ -22,13 +22,11 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return pixels
 
 
-def pad(pixels: Pixels, width: int, height: int) -> Pixels:
-    """Add grey on the right and below."""
-    below, right = height - pixels.shape[0], width - pixels.shape[1]
+def pad(pixels: Pixels, width: int, height: int, left: int = 0, top: int = 0) -> Pixels:
+    """The picture on a grey canvas, with its corner at `left` and `top`."""
+    borders = top, height - top - pixels.shape[0], left, width - left - pixels.shape[1]
     grey = (PAD_GREY,) * 3
-    return cast(
-        Pixels, cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, None, grey)
-    )
+    return cast(Pixels, cv2.copyMakeBorder(pixels, *borders, cv2.BORDER_CONSTANT, value=grey))
 
 
 def letterbox(pixels: Pixels, size: Size) -> Pixels:

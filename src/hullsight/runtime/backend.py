@@ -7,6 +7,10 @@ from hullsight.core.card import ModelCard
 
 
 class Backend(Protocol):
+    """One whose network expects the picture in the middle of the canvas, not at its top left, also
+    has `centres_picture = True`.
+    """
+
     @property
     def card(self) -> ModelCard: ...
 

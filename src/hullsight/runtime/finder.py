@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,25 @@ from hullsight.runtime.suppression import candidates, suppress
 
 Shape = tuple[int, int]
 """Width and height."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a picture goes on the network's input."""
+
+    source: Shape
+    fitted: Shape
+    canvas: Shape
+    corner: tuple[int, int]
+
+    def place(self, pixels: Pixels) -> Pixels:
+        return pad(resize(pixels, *self.fitted), *self.canvas, *self.corner)
+
+    def to_source(self, boxes: Floats) -> Floats:
+        corner, source, fitted = np.array(
+            [self.corner * 2, self.source * 2, self.fitted * 2], np.float32
+        )
+        return geometry.clip((boxes - corner) * (source / fitted), *self.source)
 
 
 class Finder:
@@ -42,37 +61,44 @@ class Finder:
 
     def __call__(self, pixels: Pixels, source_shape: Shape | None = None) -> Detections:
         """If `pixels` were already shrunk to `input_shape`, give the shape that they had."""
-        shape = source_shape or _shape(pixels)
-        boxes, scores = self.backend(self._canvas(pixels, shape)[None])
-        return self._decode(boxes[0], scores[0], shape)
+        return self.find_placed(pixels, self.placement(source_shape or shape_of(pixels), self.size))
 
     def batch(self, pictures: Sequence[Pixels]) -> list[Detections]:
         """The same results as one by one: only pictures with equal canvases run together."""
+        placements = [self.placement(shape_of(pixels), self.size) for pixels in pictures]
         groups = defaultdict(list)
-        for index, pixels in enumerate(pictures):
-            groups[canvas_shape(*_shape(pixels), self.size)].append(index)
+        for index, placement in enumerate(placements):
+            groups[placement.canvas].append(index)
         found = {}
         for indices in groups.values():
-            canvases = np.stack([self._canvas(pictures[i], _shape(pictures[i])) for i in indices])
+            canvases = np.stack([placements[index].place(pictures[index]) for index in indices])
             for index, boxes, scores in zip(indices, *self.backend(canvases), strict=True):
-                found[index] = self._decode(boxes, scores, _shape(pictures[index]))
+                found[index] = self._decode(boxes, scores, placements[index])
         return [found[index] for index in range(len(pictures))]
 
     def input_shape(self, source_shape: Shape) -> Shape:
         """The width and height at which the network sees a picture."""
         return fitted_shape(*source_shape, self.size)
 
-    def _canvas(self, pixels: Pixels, shape: Shape) -> Pixels:
-        return pad(resize(pixels, *self.input_shape(shape)), *canvas_shape(*shape, self.size))
+    def placement(self, source: Shape, size: Size) -> Placement:
+        fitted, canvas = fitted_shape(*source, size), canvas_shape(*source, size)
+        middle = (canvas[0] - fitted[0]) // 2, (canvas[1] - fitted[1]) // 2
+        is_centred = getattr(self.backend, "centres_picture", False)
+        return Placement(source, fitted, canvas, middle if is_centred else (0, 0))
 
-    def _decode(self, boxes: Floats, scores: Floats, shape: Shape) -> Detections:
+    def find_placed(self, pixels: Pixels, placement: Placement) -> Detections:
+        boxes, scores = self.backend(placement.place(pixels)[None])
+        return self._decode(boxes[0], scores[0], placement)
+
+    def suppress(self, found: Detections) -> Detections:
+        return suppress(found, self.iou, not self.every_class, self.max_detections)
+
+    def _decode(self, boxes: Floats, scores: Floats, placement: Placement) -> Detections:
         found = candidates(boxes, scores, self.card.classes, self.conf)
-        scale = np.array(shape * 2, np.float32) / np.array(self.input_shape(shape) * 2, np.float32)
-        found = replace(found, xyxy=geometry.clip(found.xyxy * scale, *shape))
+        found = replace(found, xyxy=placement.to_source(found.xyxy))
         # A box that lay wholly on the padding has no area left.
-        found = found[(geometry.sides(found.xyxy) > 0).all(axis=1)]
-        return suppress(found, self.iou, not self.every_class)[: self.max_detections]
+        return self.suppress(found[(geometry.sides(found.xyxy) > 0).all(axis=1)])
 
 
-def _shape(pixels: Pixels) -> Shape:
+def shape_of(pixels: Pixels) -> Shape:
     return pixels.shape[1], pixels.shape[0]

@@ -19,9 +19,14 @@ def candidates(boxes: Floats, scores: Floats, classes: tuple[str, ...], conf: fl
     return Detections(boxes[anchors], flat[chosen], class_ids, classes)
 
 
-def suppress(found: Detections, iou: float, across_classes: bool) -> Detections:
+def suppress(found: Detections, iou: float, across_classes: bool, limit: int) -> Detections:
     """Greedy non-maximum suppression: drop each box that overlaps a better one by over `iou`."""
     groups = np.zeros_like(found.class_ids) if across_classes else found.class_ids
-    ltwh = geometry.to_ltwh(found.xyxy)
-    kept = cv2.dnn.NMSBoxesBatched(ltwh, found.scores, groups.astype(np.int32), 0, iou)  # type: ignore[arg-type]
-    return found[np.asarray(kept, int)]
+    # The cost is quadratic, and the best `limit` boxes are usually among the first candidates.
+    count = 2 * limit
+    while True:
+        ltwh, scores = geometry.to_ltwh(found.xyxy[:count]), found.scores[:count]
+        kept = cv2.dnn.NMSBoxesBatched(ltwh, scores, groups[:count], 0, iou)  # type: ignore[arg-type]
+        if len(kept) >= limit or count >= len(found):
+            return found[np.asarray(kept[:limit], int)]
+        count *= 3

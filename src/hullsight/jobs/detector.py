@@ -1,0 +1,106 @@
+"""The public detector."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from hullsight.core.arrays import Pixels
+from hullsight.core.cores import usable_cores
+from hullsight.core.detections import Detections
+from hullsight.core.errors import InputError, require_extra
+from hullsight.core.size import parse_size
+from hullsight.jobs.detector_options import DetectorOptions
+from hullsight.jobs.model_files import find_model
+from hullsight.media.images import from_pillow, read_image
+from hullsight.runtime.backend import Backend
+from hullsight.runtime.finder import Finder
+from hullsight.runtime.onnx_backend import OnnxBackend
+from hullsight.runtime.onnx_runtime import OnnxRuntimeEngine
+from hullsight.runtime.open_vino import OpenVinoEngine
+from hullsight.runtime.tiling import WHOLE_FRAME, find_tiled
+
+if TYPE_CHECKING:
+    from hullsight.media.decoding import DecodedFrame
+
+Picture = Pixels | Image.Image | Path | str
+
+
+class Detector:
+    """Finds ships in pictures. One detector may be called from several threads at once.
+
+    `options` are the fields of `DetectorOptions`, such as `size=640` and `conf=0.4`. If `callers`
+    threads will keep it busy, say so, and they share the cores, which gives the best throughput.
+    With `every_class`, an object gets a box for each class that reaches `conf`, as in scoring.
+    """
+
+    def __init__(
+        self,
+        model: Path | str | None = None,
+        *,
+        callers: int = 1,
+        every_class: bool = False,
+        **options: Any,
+    ) -> None:
+        chosen = DetectorOptions(find_model(model), **options)
+        size = None if chosen.size is None else parse_size(chosen.size)
+        backend = open_backend(chosen, callers)
+        self.card = backend.card
+        self.finder = Finder(
+            backend, size, chosen.conf, chosen.iou, chosen.max_detections, every_class
+        )
+        self._band = chosen.band or WHOLE_FRAME
+        self._tiles_video = bool(chosen.tiles or chosen.band)
+        left_to_card = chosen.tiles is None and size is None
+        self._tiles_stills = self._tiles_video or (left_to_card and self.card.tile_stills)
+
+    def __call__(self, picture: Picture) -> Detections:
+        """Ships in a still: a path, a PIL image, or an RGB uint8 array."""
+        pixels = _as_pixels(picture)
+        if self._tiles_stills:
+            return find_tiled(self.finder, pixels, self._band)
+        return self.finder(pixels)
+
+    def in_frame(self, frame: "DecodedFrame") -> Detections:
+        """Ships in a frame of video, which is converted only at the size that the network needs."""
+        if self._tiles_video:
+            return find_tiled(self.finder, frame.pixels(), self._band)
+        return self.finder(frame.pixels(self.finder.input_shape(frame.shape)), frame.shape)
+
+
+def open_backend(options: DetectorOptions, callers: int = 1) -> Backend:
+    path = find_model(options.model)
+    if path.suffix.lower() == ".safetensors":
+        if options.backend != "onnxruntime":
+            raise InputError(f"{options.backend} cannot run {path}. Give the model's .onnx file.")
+        require_extra("train", "torch", "safetensors")
+        from hullsight.models.backend import TorchBackend
+
+        return TorchBackend.open(path, device=options.device)
+
+    threads = max((options.threads or usable_cores()) // callers, 1)
+    if options.backend == "openvino":
+        if options.device not in ("auto", "cpu"):
+            raise InputError(f"OpenVINO cannot run on '{options.device}'. Leave out --device.")
+        return OnnxBackend(path, OpenVinoEngine(path, threads, callers))
+    tensorrt = options.backend == "tensorrt"
+    return OnnxBackend(path, OnnxRuntimeEngine(path, threads, options.device, tensorrt))
+
+
+def _as_pixels(picture: Picture) -> Pixels:
+    if isinstance(picture, str | os.PathLike):
+        return read_image(Path(picture))
+    if isinstance(picture, Image.Image):
+        return from_pillow(picture)
+    if not isinstance(picture, np.ndarray):
+        raise InputError(
+            f"A {type(picture).__name__} is not a picture. Give one path, PIL image or RGB array."
+        )
+    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+        raise InputError(
+            f"The array is {picture.dtype} of shape {picture.shape}. "
+            "Give RGB uint8 of shape (height, width, 3)."
+        )
+    return picture
