@@ -1,0 +1,110 @@
+"""The detection head: at each level, a tower and the predictors on top of it."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from hullsight.core.architecture import Architecture
+from hullsight.models.layers.conv import Conv, SeparableConv, bias_of, relu
+from hullsight.models.layers.cpg import WideClassifier, new_prototypes
+from hullsight.models.layers.sampling import deformable_conv
+from hullsight.models.layers.sda import Branches, BranchMean, scale_branch
+from hullsight.models.parts import Pyramid, Widths
+from hullsight.models.predictions import BINS, STRIDES, Predictions, anchor_grid
+
+
+class Level(nn.Module):
+    """A part that an architecture lacks is the identity."""
+
+    def __init__(
+        self, architecture: Architecture, channels: int, finest: int, classes: int, stride: int
+    ) -> None:
+        super().__init__()
+        self.align: nn.Module = nn.Identity()
+        self.tower: nn.Module = nn.Identity()
+        self.box_tower: nn.Module = nn.Identity()
+        self.class_tower: nn.Module = nn.Identity()
+        self.size: nn.Module | None = None
+        box_width, class_width, branches = 4 * BINS, max(finest, min(classes, 100)), 1
+
+        if architecture.sda_head:
+            self.align, self.size = deformable_conv(channels), scale_branch(channels)
+            self.tower, branches = Branches(channels), 3
+            box_width = class_width = branches * (channels // 2)
+        elif architecture.base == "fast":
+            self.box_tower = SeparableConv(channels, box_width, activation=relu)
+            self.class_tower = SeparableConv(channels, class_width, activation=relu)
+        else:
+            self.box_tower = nn.Sequential(
+                Conv(channels, box_width, 3), Conv(box_width, box_width, 3)
+            )
+            self.class_tower = nn.Sequential(
+                Conv(channels, channels, 3, groups=channels),
+                Conv(channels, class_width),
+                Conv(class_width, class_width, 3, groups=class_width),
+                Conv(class_width, class_width),
+            )
+
+        sides = BranchMean(box_width, 4 * BINS, branches)
+        # YOLO's boxes start 15 cells wide. Those of `fast` start at 3, which a distant boat overlaps.
+        start = -0.5 * torch.arange(BINS) if architecture.base == "fast" else torch.ones(BINS)
+        for conv in sides.convs:
+            conv.bias = nn.Parameter(start.repeat(4))
+        self.sides: nn.Module = sides
+
+        self.classify: nn.Module
+        if architecture.sda_head or architecture.cpg:
+            self.classify = WideClassifier(class_width, classes, branches, architecture.cpg)
+            last = self.classify.classify
+        else:
+            self.classify = last = nn.Conv2d(class_width, classes, 1)
+        # A prior of five objects in a 640 px picture.
+        nn.init.constant_(bias_of(last), math.log(5 / classes / (640 / stride) ** 2))
+
+    def forward(self, x: Tensor, prototypes: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Maps of side, class and size logits."""
+        aligned = self.align(x)
+        shared = self.tower(aligned)
+        guidance = [prototypes] if isinstance(self.classify, WideClassifier) else []
+        return (
+            self.sides(self.box_tower(shared)),
+            self.classify(self.class_tower(shared), *guidance),
+            None if self.size is None else self.size(aligned),
+        )
+
+
+class Head(nn.Module):
+    def __init__(self, architecture: Architecture, inputs: Widths, classes: int) -> None:
+        super().__init__()
+        self.levels = nn.ModuleList(
+            Level(architecture, channels, inputs[0], classes, stride)
+            for channels, stride in zip(inputs, STRIDES, strict=True)
+        )
+        self.prototypes = new_prototypes(classes) if architecture.cpg else None
+
+    def forward(self, features: Pyramid) -> Predictions:
+        outputs = [level(x, self.prototypes) for level, x in zip(self.levels, features, strict=True)]
+        sides, classes, sizes = zip(*outputs, strict=True)
+        height, width = (side * STRIDES[0] for side in features[0].shape[2:])
+        return Predictions(
+            _by_anchor(sides).reshape(features[0].shape[0], -1, 4, BINS),
+            _by_anchor(classes),
+            None if sizes[0] is None else _by_anchor(sizes),
+            self.prototypes,
+            *anchor_grid(height, width, features[0]),
+        )
+
+    def folded(self) -> nn.Module:
+        for level in self.levels:
+            assert isinstance(level, Level)
+            level.size = None
+            if isinstance(level.classify, WideClassifier):
+                level.classify = level.classify.with_prototypes(self.prototypes)
+        self.prototypes = None
+        return self
+
+
+def _by_anchor(maps: tuple[Tensor, ...]) -> Tensor:
+    """From a [B, C, H, W] map for each level to [B, A, C]."""
+    return torch.cat([x.permute(0, 2, 3, 1).flatten(1, 2) for x in maps], 1)

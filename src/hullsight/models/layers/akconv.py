@@ -1,0 +1,50 @@
+"""AKConv and AKC3k2, from AK-DSAM-YOLOv13 (section 2.3).
+
+Offsets start at zero, and a point outside the map takes the value at its border.
+"""
+
+import math
+
+from torch import nn
+
+from hullsight.core.architecture import Architecture, StartShape
+from hullsight.models.layers.conv import Residual
+from hullsight.models.layers.cross_stage import Nest, Split
+from hullsight.models.layers.sampling import PointConv
+
+
+def start_points(count: int, shape: StartShape) -> list[tuple[float, float]]:
+    """The (row, column) of each point before its offset is added.
+
+    >>> start_points(5, "rows")
+    [(0, 0), (0, 1), (1, 0), (1, 1), (2, 0)]
+    """
+    match shape:
+        case "rows":
+            return [divmod(index, round(math.sqrt(count))) for index in range(count)]
+        case "centred":
+            points = start_points(count, "rows")
+            mean_row, mean_column = (sum(axis) / count for axis in zip(*points, strict=True))
+            return [(row - mean_row, column - mean_column) for row, column in points]
+        case "line":
+            return [(0, index - (count - 1) / 2) for index in range(count)]
+        case "ring":
+            angles = [math.tau * index / (count - 1) for index in range(count - 1)]
+            return [(0, 0), *((math.sin(angle), math.cos(angle)) for angle in angles)]
+
+
+def akconv(channels: int, architecture: Architecture) -> PointConv:
+    shape = architecture.akconv_shape
+    points = start_points(architecture.akconv_points, shape) if isinstance(shape, str) else shape
+    return PointConv(channels, points, "border", architecture.akconv_offset_gradient)
+
+
+def akc3k2(
+    inputs: int, outputs: int, architecture: Architecture, nested: bool, share: float = 0.5
+) -> Split:
+    def bottleneck(channels: int) -> nn.Module:
+        return Residual(akconv(channels, architecture))
+
+    if nested:
+        return Split(inputs, outputs, lambda width: Nest(width, width, bottleneck), 1, share)
+    return Split(inputs, outputs, bottleneck, 2, share)

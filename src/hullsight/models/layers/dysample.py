@@ -1,0 +1,30 @@
+"""DySample (Liu et al. 2023), the learned 2x upsampling of AK-DSAM-YOLOv13 (section 2.4.1)."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from hullsight.models.layers.conv import bias_of
+from hullsight.models.layers.sampling import indices, sample
+
+GROUPS = 4
+
+
+class DySample(nn.Module):
+    def __init__(self, channels: int, dynamic: bool = True) -> None:
+        super().__init__()
+        self.offsets = nn.Conv2d(channels, 2 * GROUPS * 4, 1)
+        nn.init.normal_(self.offsets.weight, std=0.001)
+        nn.init.zeros_(bias_of(self.offsets))
+        self.scope = nn.Conv2d(channels, 2 * GROUPS * 4, 1, bias=False) if dynamic else None
+        if self.scope is not None:
+            nn.init.zeros_(self.scope.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        _, channels, height, width = x.shape
+        scope = 0.25 if self.scope is None else 0.5 * self.scope(x).sigmoid()
+        offsets = F.pixel_shuffle(scope * self.offsets(x), 2).float()
+        across, down = (axis.flatten(0, 1) for axis in offsets.chunk(2, 1))  # [B x groups, 2H, 2W]
+        rows = down + (indices(2 * height, x)[:, None] / 2 - 0.25)
+        columns = across + (indices(2 * width, x) / 2 - 0.25)
+        groups = x.reshape(-1, channels // GROUPS, height, width)
+        return sample(groups, rows, columns, "border").reshape(-1, channels, 2 * height, 2 * width)

@@ -1,0 +1,59 @@
+"""A whole detector: backbone, neck and head."""
+
+from torch import Tensor, nn
+
+from hullsight.core.architecture import Architecture
+from hullsight.models.fast import LightNeck
+from hullsight.models.head import Head
+from hullsight.models.layers.dsam import DSAM
+from hullsight.models.parts import Pyramid
+from hullsight.models.predictions import Predictions
+from hullsight.models.timm_backbone import TimmBackbone
+from hullsight.models.yolo11 import Yolo11Backbone, Yolo11Neck
+from hullsight.models.yolov13 import FullPadNeck, Yolov13Backbone
+
+
+class Network(nn.Module):
+    def __init__(self, architecture: Architecture, classes: int, pretrained: bool = False) -> None:
+        """With `pretrained`, a timm backbone gets its published weights, which is a download."""
+        super().__init__()
+        self.architecture = architecture
+        self.backbone = _backbone(architecture, pretrained)
+        self.neck = _neck(architecture, self.backbone.widths)
+        self.dsam = DSAM(self.neck.widths[0], self.backbone.widths[2]) if architecture.dsam else None
+        self.head = Head(architecture, self.neck.widths, classes)
+
+    def features(self, images: Tensor) -> Pyramid:
+        """The head's inputs for RGB [B, 3, H, W] in 0 to 1, with sides that are multiples of 32."""
+        p3, p4, p5 = self.backbone(images)
+        out3, out4, out5 = self.neck(p3, p4, p5)
+        return out3 if self.dsam is None else self.dsam(out3, p5), out4, out5
+
+    def forward(self, images: Tensor) -> Predictions:
+        predictions: Predictions = self.head(self.features(images))
+        return predictions
+
+
+def normalised(pixels: Tensor) -> Tensor:
+    """A network's input, from uint8 RGB [B, H, W, 3]."""
+    return pixels.permute(0, 3, 1, 2).float() / 255
+
+
+def _backbone(
+    architecture: Architecture, pretrained: bool
+) -> TimmBackbone | Yolo11Backbone | Yolov13Backbone:
+    if architecture.backbone:
+        return TimmBackbone(architecture, pretrained)
+    return (Yolov13Backbone if architecture.base == "yolov13" else Yolo11Backbone)(architecture)
+
+
+def _neck(
+    architecture: Architecture, widths: tuple[int, int, int]
+) -> LightNeck | Yolo11Neck | FullPadNeck:
+    match architecture.base:
+        case "fast":
+            return LightNeck(architecture, widths)
+        case "yolo11":
+            return Yolo11Neck(architecture, widths)
+        case "yolov13":
+            return FullPadNeck(architecture, widths)

@@ -1,0 +1,55 @@
+"""What a head outputs, and how that becomes boxes."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from hullsight.models.layers.sampling import indices
+
+STRIDES = (8, 16, 32)
+BINS = 16
+"""A side's distance from its anchor is a distribution over 0 to 15 cells."""
+
+
+def anchor_grid(height: int, width: int, like: Tensor) -> tuple[Tensor, Tensor]:
+    """For an input of this size: every cell's centre [A, 2] as x, y, and its stride [A, 1]."""
+    centres, strides = [], []
+    for stride in STRIDES:
+        rows, columns = indices(height // stride, like), indices(width // stride, like)
+        cells = torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], -1).flatten(0, 1)
+        centres.append((cells + 0.5) * stride)
+        strides.append(torch.full_like(cells[:, :1], stride))
+    return torch.cat(centres), torch.cat(strides)
+
+
+def decode_boxes(side_logits: Tensor, centres: Tensor, strides: Tensor) -> Tensor:
+    """From logits [..., 4, BINS] for left, top, right and bottom, to xyxy pixels [..., 4]."""
+    bins = indices(BINS, side_logits)
+    with torch.autocast(side_logits.device.type, enabled=False):
+        distances = side_logits.float().softmax(-1) @ bins * strides
+    return torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], -1)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """For B pictures with A anchors each, from the finest level to the coarsest."""
+
+    side_logits: Tensor
+    """[B, A, 4, BINS]"""
+    class_logits: Tensor
+    """[B, A, K]"""
+    size_logits: Tensor | None
+    """[B, A, 3], from SDA-Head's scale branch."""
+    prototypes: Tensor | None
+    """[K, d], from CPG."""
+    centres: Tensor
+    """[A, 2]"""
+    strides: Tensor
+    """[A, 1]"""
+
+    def boxes(self) -> Tensor:
+        return decode_boxes(self.side_logits, self.centres, self.strides)
+
+    def scores(self) -> Tensor:
+        return self.class_logits.float().sigmoid()

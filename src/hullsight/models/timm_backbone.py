@@ -1,0 +1,73 @@
+"""Any timm network with maps at strides 8, 16 and 32, as a backbone."""
+
+import logging
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hullsight.core.architecture import Architecture
+from hullsight.core.errors import InputError
+from hullsight.core.usage_reports import turn_off_usage_reports
+from hullsight.models.parts import Pyramid, Widths, deep_block, scene_attention
+from hullsight.models.predictions import STRIDES
+
+
+class TimmBackbone(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, architecture: Architecture, pretrained: bool) -> None:
+        super().__init__()
+        self.body = _create(str(architecture.backbone), pretrained)
+        stages = self.body.feature_info
+        if not set(STRIDES) <= set(stages.reduction()):
+            raise InputError(
+                f"The backbone '{architecture.backbone}' has no maps at strides 8, 16 and 32. "
+                "Choose a convolutional one, such as resnet18.a1_in1k."
+            )
+        self.taps = [stages.reduction().index(stride) for stride in STRIDES]
+        c3, c4, c5 = (stages.channels()[tap] for tap in self.taps)
+        self.widths: Widths = (c3, c4, _drop_expansion(self.body) or c5)
+        self.refine4, self.refine5 = (
+            nn.Sequential(
+                deep_block(architecture, width, nn.Identity()), scene_attention(architecture, width)
+            )
+            for width in self.widths[1:]
+        )
+        statistics = self.body.pretrained_cfg
+        self.register_buffer("mean", torch.tensor(statistics["mean"]).view(3, 1, 1))
+        self.register_buffer("deviation", torch.tensor(statistics["std"]).view(3, 1, 1))
+
+    def forward(self, images: Tensor) -> Pyramid:
+        maps = self.body((images - self.mean) / self.deviation)
+        p3, p4, p5 = (maps[tap] for tap in self.taps)
+        return p3, self.refine4(p4), self.refine5(p5)
+
+
+def _create(name: str, pretrained: bool) -> Any:
+    turn_off_usage_reports()
+    import timm
+
+    if not timm.is_model(name):
+        raise InputError(f"timm has no backbone '{name}'. Try resnet18.a1_in1k, for example.")
+    # It warns of the classifier's weights, which a backbone has no use for.
+    logging.getLogger("timm").setLevel(logging.ERROR)
+    try:
+        return timm.create_model(name, pretrained=pretrained, features_only=True)
+    except (OSError, RuntimeError) as error:
+        raise InputError(
+            f"The backbone '{name}' could not be loaded from Hugging Face: {error}"
+        ) from error
+
+
+def _drop_expansion(body: Any) -> int | None:
+    """MobileNets end by widening for their classifier. Cut that, and give the width before it."""
+    from timm.models._efficientnet_blocks import ConvBnAct
+
+    last = body.blocks[-1] if hasattr(body, "blocks") else None
+    if isinstance(last, nn.Sequential) and len(last) == 1 and isinstance(last[0], ConvBnAct):
+        width: int = last[0].conv.in_channels
+        last[0] = nn.Identity()
+        return width
+    return None

@@ -1,0 +1,48 @@
+"""A network and its card, in one safetensors file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from hullsight.core.card import ModelCard
+from hullsight.core.errors import InputError
+from hullsight.core.files import replacing
+from hullsight.models.network import Network
+
+EXTRA = "training/"
+"""The prefix of tensors that a checkpoint holds beside the network's own."""
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with replacing(path) as scratch:
+        scratch.write_bytes(save(plain, metadata))
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    try:
+        with safe_open(path, "pt") as stored:  # type: ignore[no-untyped-call]
+            names = stored.keys()
+            return {name: stored.get_tensor(name) for name in names}, stored.metadata() or {}
+    except SafetensorError as error:
+        raise InputError(
+            f"{path} is damaged or is not a safetensors file ({error}). Give a run's "
+            "best.safetensors."
+        ) from error
+
+
+def save_network(path: Path, network: Network, card: ModelCard) -> None:
+    write_tensors(path, network.state_dict(), card.to_metadata())
+
+
+def load_network(path: Path | str) -> tuple[Network, ModelCard]:
+    """The network comes in evaluation mode, on the CPU."""
+    tensors, metadata = read_tensors(Path(path))
+    card = ModelCard.from_metadata(metadata, Path(path))
+    assert card.architecture is not None
+    network = Network(card.architecture, len(card.classes))
+    network.load_state_dict({k: v for k, v in tensors.items() if not k.startswith(EXTRA)})
+    return network.eval(), card
