@@ -47,6 +47,7 @@ class Scores:
     false_alarms_per_image: float
     images: int
     boxes: int
+    max_detections: int
     classes: Mapping[str, ClassScores]
     sizes: Mapping[str, SizeScores]
     curves: ConfidenceCurves = field(repr=False, compare=False)
@@ -108,6 +109,7 @@ def score(
         false_alarms_per_image=float(curves.false_alarms[:, step].sum() / len(samples)),
         images=len(samples),
         boxes=int(curves.truths.sum()),
+        max_detections=max_detections,
         classes={name: of_class(index) for index, name in enumerate(classes)},
         sizes={
             name: SizeScores(*_mean_precisions(precisions[..., index]))

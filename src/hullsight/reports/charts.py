@@ -1,0 +1,64 @@
+"""Kinds of chart that several reports draw. Call them inside `plot_style`."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hullsight.core.arrays import Floats
+from hullsight.reports.style import HEAT, INK, colour
+
+_MAX_LABEL = 30
+_MAX_NUMBERED_COLUMNS = 20
+
+
+def short(name: str) -> str:
+    """A name that leaves room for the plot. Tables give it in full."""
+    half = _MAX_LABEL // 2
+    return name if len(name) <= _MAX_LABEL else f"{name[:half]}…{name[1 - half :]}"
+
+
+def legend_below(figure: Figure, entries: Sequence[tuple[Artist, str]], columns: int = 3) -> None:
+    """Outside the axes, where it can hide no curve."""
+    handles, labels = zip(*entries, strict=True)
+    fitting = int(figure.get_figwidth() * 15 / (max(map(len, labels)) + 8))
+    figure.legend(handles, labels, loc="outside lower center", ncols=max(min(columns, fitting), 1))
+
+
+def draw_bars(
+    axes: Axes, names: Sequence[str], series: Mapping[str, Sequence[float | None]], number: str
+) -> None:
+    """A group of level bars for each name, each with its value in the format `number`."""
+    thickness = 0.8 / len(series)
+    for index, (label, values) in enumerate(series.items()):
+        places = np.arange(len(names)) + (index - (len(series) - 1) / 2) * thickness
+        lengths = [value or 0 for value in values]
+        bars = axes.barh(places, lengths, thickness * 0.92, color=colour(index), label=label)
+        texts = ["no boxes" if value is None else format(value, number) for value in values]
+        axes.bar_label(bars, texts, padding=2, fontsize=7)
+    axes.set_yticks(range(len(names)), list(map(short, names)))
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.grid(visible=False, axis="y")
+
+
+def draw_heat_map(
+    axes: Axes, values: Floats, rows: Sequence[str], columns: Sequence[str], number: str = ".2f"
+) -> None:
+    """Colour `values`, which run from 0 to 1. A NaN stays blank."""
+    axes.imshow(values, cmap=HEAT, vmin=0, vmax=1, aspect="auto")
+    axes.set_xticks(
+        range(len(columns)), list(map(short, columns)), rotation=35, rotation_mode="xtick"
+    )
+    axes.set_yticks(range(len(rows)), list(map(short, rows)))
+    axes.tick_params(length=0, labelsize=8 if len(columns) <= _MAX_NUMBERED_COLUMNS else 5)
+    axes.grid(visible=False)
+    axes.spines[:].set(visible=True, color="#c5ccd3")
+    if len(columns) <= _MAX_NUMBERED_COLUMNS:
+        size = 8 if len(columns) <= 9 else 6
+        for row, column in np.argwhere(~np.isnan(values)):
+            value = values[row, column]
+            style = {"color": "white" if value > 0.6 else INK, "size": size}
+            text = axes.text(column, row, format(value, number), style, ha="center", va="center")
+            text.set_in_layout(False)

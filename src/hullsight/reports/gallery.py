@@ -1,0 +1,47 @@
+"""Pictures with their hits, misses and false alarms marked."""
+
+import cv2
+import numpy as np
+
+from hullsight.core.arrays import Bools, Floats, Pixels
+from hullsight.core.size import fitted_shape
+from hullsight.evaluation.errors import FALSE_ALARMS, Outcome, Verdict
+from hullsight.media.drawing import Colour, draw_caption
+from hullsight.media.images import read_image
+from hullsight.media.letterbox import resize
+
+KEY = "Green is a hit, yellow a true box without one, and pink a false alarm."
+_HIT, _MISS, _FALSE_ALARM = (70, 230, 130), (255, 210, 0), (255, 110, 200)
+_RECOVERED = (64, 224, 240)
+_MAX_CAPTIONS = 12
+
+
+def marked(outcome: Outcome, long_side: int = 720, missed_before: Bools | None = None) -> Pixels:
+    """True boxes in `missed_before` that now have a hit are drawn in blue, as recovered."""
+    sample, found = outcome.sample, outcome.found
+    shape = fitted_shape(sample.width, sample.height, long_side)
+    canvas = resize(read_image(sample.path), *shape).copy()
+    recovered = [] if missed_before is None else outcome.pairs[missed_before & ~outcome.missed]
+    marks: list[tuple[Floats, Colour, str]] = [
+        (sample.xyxy[index], _MISS, f"missed {found.classes[sample.class_ids[index]]}")
+        for index in np.flatnonzero(outcome.missed)
+    ]
+    for index, verdict in enumerate(outcome.verdicts):
+        text = f"{found.classes[found.class_ids[index]]} {found.scores[index]:.2f}"
+        if verdict is Verdict.HIT:
+            marks.append((found.xyxy[index], _RECOVERED if index in recovered else _HIT, text))
+        elif verdict in FALSE_ALARMS:
+            marks.append((found.xyxy[index], _FALSE_ALARM, f"{text}: {verdict}"))
+    is_crowded = len(marks) > _MAX_CAPTIONS
+    corners = [np.rint(xyxy * shape[0] / sample.width).astype(int).tolist() for xyxy, _, _ in marks]
+    for box, (_, colour, _) in zip(corners, marks, strict=True):
+        cv2.rectangle(canvas, box[:2], box[2:], colour, 1 if is_crowded else 2)
+    for (left, top, _, bottom), (_, colour, text) in zip(corners, marks, strict=True):
+        if not is_crowded:
+            # A miss and a false alarm often share a box, so one is named below and one above.
+            draw_caption(canvas, text, left, bottom if colour == _MISS else top, colour)
+    return canvas
+
+
+def tally(outcome: Outcome) -> str:
+    return f"hits {outcome.hits}, misses {outcome.misses}, false alarms {outcome.false_alarms}"

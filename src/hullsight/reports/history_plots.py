@@ -1,0 +1,96 @@
+"""Loss and metric curves over the epochs: faint where raw, bold where smoothed."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from hullsight.evaluation.history import Epoch
+from hullsight.reports.charts import legend_below, short
+from hullsight.reports.style import colour, new_figure, plot_style
+
+Reading = Callable[[Epoch], float | None]
+Runs = Sequence[Sequence[Epoch]]
+
+_METRICS: dict[str, Reading] = {
+    "Precision": lambda epoch: epoch.precision,
+    "Recall": lambda epoch: epoch.recall,
+    "mAP50": lambda epoch: epoch.map50,
+    "mAP50-95": lambda epoch: epoch.map50_95,
+}
+_COLUMNS = 4
+
+
+@plot_style()
+def history_figure(history: Sequence[Epoch]) -> Figure:
+    """One run: a panel for each loss, the learning rate, and each metric."""
+    losses = list(history[-1].train_losses)
+    titles = [*(f"{name} loss" for name in losses), "Learning rate", *_METRICS]
+    figure, panels = _panels(titles)
+    for name in losses:
+        _draw(panels[f"{name} loss"], [history], _loss(name, validation=False), colour(0))
+        _draw(panels[f"{name} loss"], [history], _loss(name, validation=True), colour(1))
+    panels["Learning rate"].plot([e.epoch for e in history], [e.learning_rate for e in history])
+    for title, read in _METRICS.items():
+        _draw(panels[title], [history], read, colour(1))
+    _legend(figure, ["training", "validation"])
+    return figure
+
+
+@plot_style()
+def overlay_figure(models: Mapping[str, Runs]) -> Figure:
+    """Several models on the same axes, each as the mean of its runs."""
+    readings = dict(_METRICS)
+    shared = [set(runs[0][-1].train_losses) for runs in models.values()]
+    for name in sorted(set.intersection(*shared)):
+        readings[f"Training {name} loss"] = _loss(name, validation=False)
+    readings["Validation loss, summed"] = lambda e: (
+        (e.val_losses and sum(e.val_losses.values())) or None
+    )
+    figure, panels = _panels(list(readings))
+    for index, runs in enumerate(models.values()):
+        for title, read in readings.items():
+            _draw(panels[title], runs, read, colour(index))
+    _legend(figure, list(models))
+    return figure
+
+
+def _loss(name: str, validation: bool) -> Reading:
+    return lambda epoch: ((epoch.val_losses or {}) if validation else epoch.train_losses).get(name)
+
+
+def _panels(titles: Sequence[str]) -> tuple[Figure, dict[str, Axes]]:
+    rows = math.ceil(len(titles) / _COLUMNS)
+    figure = new_figure(10, 0.4 + 2.2 * rows)
+    panels = {
+        title: figure.add_subplot(rows, _COLUMNS, place, title=title, xlabel="Epoch")
+        for place, title in enumerate(titles, start=1)
+    }
+    for axes in panels.values():
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+    return figure, panels
+
+
+def _draw(axes: Axes, runs: Runs, read: Reading, line_colour: str) -> None:
+    points = [(e.epoch, value) for run in runs for e in run if (value := read(e)) is not None]
+    if not points:
+        return
+    at, values = np.array(points).T
+    epochs = np.unique(at)
+    raw = np.array([values[at == epoch].mean() for epoch in epochs])
+    # A Gaussian that narrows towards the ends, so that the curve starts and ends on the data.
+    margins = np.minimum(epochs - epochs[0], epochs[-1] - epochs)
+    widths = np.minimum(max(np.ptp(epochs) / 50, 1), margins / 2 + 1e-6)
+    weights = np.exp(-0.5 * ((epochs[:, None] - epochs) / widths[:, None]) ** 2)
+    axes.plot(epochs, raw, ".-", color=line_colour, alpha=0.35, linewidth=0.7, markersize=3)
+    axes.plot(epochs, weights @ raw / weights.sum(axis=1), color=line_colour)
+
+
+def _legend(figure: Figure, names: Sequence[str]) -> None:
+    lines = [(Line2D([], [], color=colour(i)), short(name)) for i, name in enumerate(names)]
+    legend_below(figure, lines, _COLUMNS)
