@@ -1,6 +1,8 @@
 """The public detector."""
 
 import os
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +13,7 @@ from hullsight.core.arrays import Pixels
 from hullsight.core.cores import usable_cores
 from hullsight.core.detections import Detections
 from hullsight.core.errors import InputError, require_extra
+from hullsight.core.overlap import overlapped
 from hullsight.core.size import parse_size
 from hullsight.jobs.detector_options import DetectorOptions
 from hullsight.jobs.model_files import find_model
@@ -47,7 +50,7 @@ class Detector:
         chosen = DetectorOptions(find_model(model), **options)
         size = None if chosen.size is None else parse_size(chosen.size)
         backend = open_backend(chosen, callers)
-        self.card = backend.card
+        self.card, self.callers = backend.card, callers
         self.finder = Finder(
             backend, size, chosen.conf, chosen.iou, chosen.max_detections, every_class
         )
@@ -68,6 +71,18 @@ class Detector:
         if self._tiles_video:
             return find_tiled(self.finder, frame.pixels(), self._band)
         return self.finder(frame.pixels(self.finder.input_shape(frame.shape)), frame.shape)
+
+    def in_frames(
+        self, frames: Iterable["DecodedFrame"]
+    ) -> Iterator[tuple["DecodedFrame", Detections]]:
+        """Each frame with its ships, in order. `callers` threads detect while this one decodes."""
+        return overlapped(lambda frame: (frame, self.in_frame(frame)), frames, self.callers)
+
+
+@lru_cache(maxsize=1)
+def batch_detector(options: DetectorOptions) -> Detector:
+    """A detector tuned for throughput and kept between calls, for jobs over many files."""
+    return Detector(callers=options.threads or usable_cores(), **vars(options))
 
 
 def open_backend(options: DetectorOptions, callers: int = 1) -> Backend:
