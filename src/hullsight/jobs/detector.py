@@ -52,7 +52,7 @@ class Detector:
         backend = open_backend(chosen, callers)
         self.card, self.callers = backend.card, callers
         self.finder = Finder(
-            backend, size, chosen.conf, chosen.iou, chosen.max_detections, every_class
+            backend, size, chosen.conf, chosen.iou, chosen.max_detections, every_class, chosen.only
         )
         self._band = chosen.band or WHOLE_FRAME
         self._tiles_video = bool(chosen.tiles or chosen.band)
@@ -79,10 +79,15 @@ class Detector:
         return overlapped(lambda frame: (frame, self.in_frame(frame)), frames, self.callers)
 
 
+def batch_detector(options: DetectorOptions, callers: int | None = None) -> Detector:
+    """A detector kept until its file changes, for long jobs. By default, a caller a core."""
+    modified_ns = find_model(options.model).stat().st_mtime_ns
+    return _kept_detector(options, callers or options.threads or usable_cores(), modified_ns)
+
+
 @lru_cache(maxsize=1)
-def batch_detector(options: DetectorOptions) -> Detector:
-    """A detector tuned for throughput and kept between calls, for jobs over many files."""
-    return Detector(callers=options.threads or usable_cores(), **vars(options))
+def _kept_detector(options: DetectorOptions, callers: int, modified_ns: int) -> Detector:
+    return Detector(callers=callers, **vars(options))
 
 
 def open_backend(options: DetectorOptions, callers: int = 1) -> Backend:

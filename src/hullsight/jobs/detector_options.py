@@ -17,6 +17,8 @@ class DetectorOptions:
     """The lowest score to report, from 0 to 1. By default the model's own."""
     iou: float | None = None
     """The overlap above which the weaker of two boxes is dropped. By default the model's own."""
+    only: tuple[str, ...] = ()
+    """Report only this class. May be repeated."""
     max_detections: int = 300
     """The most boxes for one picture."""
     tiles: bool | None = None

@@ -85,7 +85,7 @@ def _connected(address: str) -> Iterator[Any]:
     except (ConnectionError, RuntimeError, ValueError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise InputError(
-            f"The Ray cluster at {address} cannot be joined ({cause}). Run this on one of its nodes."
+            f"The Ray cluster at {address} cannot be joined ({cause}). Run this on a node of it."
         ) from error
     try:
         yield ray

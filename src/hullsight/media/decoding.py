@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import cast
 
 import av
-import numpy as np
+import cv2
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from hullsight.core.arrays import Pixels
+from hullsight.core.errors import InputError
+from hullsight.media.colour import to_rgb
 from hullsight.media.frame import Frame
-from hullsight.media.letterbox import resize
+from hullsight.media.images import MAX_PIXELS
 
 DEFAULT_FPS = 25
+_MAX_FAILED_READS = 1000
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +32,13 @@ class DecodedFrame:
     @property
     def shape(self) -> tuple[int, int]:
         """Upright width and height."""
-        stored = self.raw.width, self.raw.height
-        return stored[::-1] if self._quarter_turns % 2 else stored
+        return self._turned((self.raw.width, self.raw.height))
 
     def pixels(self, shape: tuple[int, int] | None = None) -> Pixels:
-        """Upright RGB, at full size or straight at a smaller width and height."""
-        rgb = cast(
-            Pixels, VideoReformatter().reformat(self.raw, format="rgb24", threads=1).to_ndarray()
-        )
-        rgb = np.ascontiguousarray(np.rot90(rgb, self._quarter_turns))
-        return resize(rgb, *(shape or self.shape))
+        """Upright RGB, at full size or straight at another width and height."""
+        rgb = to_rgb(self.raw, *self._turned(shape or self.shape))
+        turns = self._quarter_turns
+        return cast(Pixels, cv2.rotate(rgb, _TURNS[turns])) if turns else rgb
 
     def to_frame(self) -> Frame:
         return Frame(self.pixels(), self.source, self.index, self.time_s)
@@ -46,26 +47,71 @@ class DecodedFrame:
     def _quarter_turns(self) -> int:
         return round(self.raw.rotation / 90) % 4
 
+    def _turned(self, shape: tuple[int, int]) -> tuple[int, int]:
+        return shape[::-1] if self._quarter_turns % 2 else shape
+
 
 class Decoder:
-    """Iterate over it for the frames of a container's video. Damaged packets are skipped."""
+    """Iterate over it for the frames of a container's video. Damage is counted and read past.
 
-    def __init__(self, container: InputContainer, source: str, threads: int = 1) -> None:
+    Times start at 0 and follow the stream's timestamps, gaps included. Where those are missing or
+    step back, as at the join of two recordings, time moves on by one frame.
+
+    One thread decodes: with more, FFmpeg loses the frames that follow damage near the end.
+    """
+
+    def __init__(self, container: InputContainer, source: str) -> None:
+        if not container.streams.video:
+            raise InputError(f"{source} holds no video. Give a recording with a picture.")
         self._container, self._source = container, source
         self._stream = container.streams.video[0]
-        self.fps = float(self._stream.guessed_rate or DEFAULT_FPS)
+        self._codec = self._stream.codec_context
+        if self._codec is None:
+            raise InputError(f"{source} has an unknown video codec. Convert it to H.264.")
+        if self._codec.width * self._codec.height > MAX_PIXELS:
+            raise InputError(f"{source} has more than {MAX_PIXELS:,} pixels a frame. Shrink it.")
+        self._codec.thread_count = 1
+        self._codec.options["max_pixels"] = str(MAX_PIXELS)
+        self._rate = self._stream.guessed_rate or Fraction(DEFAULT_FPS)
+        self.fps = float(self._rate)
         self.damaged_packets = 0
 
     def __iter__(self) -> Iterator[DecodedFrame]:
-        index, start = 0, None
-        for packet in self._container.demux(self._stream):
+        tick = self._stream.time_base or 1 / self._rate
+        # AVI stores no display times, and those that FFmpeg makes up are out of order.
+        is_avi = self._container.format.name == "avi"
+        time, last_stamp = Fraction(0), None
+        for index, raw in enumerate(self._frames()):
+            ticks = raw.dts if is_avi else raw.pts
+            stamp = None if ticks is None else ticks * tick
+            if stamp is not None and last_stamp is not None and stamp > last_stamp:
+                time += stamp - last_stamp
+            elif index:
+                time += raw.duration * tick if raw.duration > 0 else 1 / self._rate
+            last_stamp = stamp
+            yield DecodedFrame(raw, self._source, index, float(time))
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        for packet in self._packets():
             try:
-                frames = packet.decode()
+                frames = self._codec.decode(packet)
             except av.FFmpegError:
                 self.damaged_packets += 1
                 continue
-            for raw in frames:
-                time_s = index / self.fps if raw.pts is None else raw.time
-                start = time_s if start is None else start
-                yield DecodedFrame(raw, self._source, index, time_s - start)
-                index += 1
+            # These the decoder has patched up from their neighbours.
+            self.damaged_packets += sum(frame.is_corrupt for frame in frames)
+            yield from frames
+
+    def _packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
+        failed_reads = 0
+        while failed_reads < _MAX_FAILED_READS:
+            try:
+                for packet in self._container.demux(self._stream):
+                    failed_reads = 0
+                    if packet.size:  # An empty one would tell the decoder that the end has come.
+                        yield packet
+                break
+            except av.InvalidDataError:
+                self.damaged_packets += not failed_reads
+                failed_reads += 1
+        yield None

@@ -1,5 +1,6 @@
 """Fitting a picture to a network's input, by the same rule in training and detection."""
 
+import math
 from typing import cast
 
 import cv2
@@ -13,13 +14,20 @@ PAD_GREY = 114
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     """Scale so that every source pixel counts. A picture of the right size is not copied.
 
-    Bilinear sampling alone skips pixels when it shrinks more than twofold, and a distant boat
-    with them. Halving first prevents that, at a third of the cost of area averaging.
+    Bilinear sampling all but skips some pixels when it shrinks much, and a distant boat with them.
+    Gentle steps prevent that, for 1080p at a third of the cost of area averaging.
     """
     while pixels.shape[:2] != (height, width):
-        step = max(width, (pixels.shape[1] + 1) // 2), max(height, (pixels.shape[0] + 1) // 2)
+        step = _next_side(pixels.shape[1], width), _next_side(pixels.shape[0], height)
         pixels = cast(Pixels, cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR))
     return pixels
+
+
+def _next_side(side: int, target: int) -> int:
+    """Exactly half, which averages pairs, or else no less than two thirds."""
+    if side >= 2 * target and side % 2 == 0:
+        return side // 2
+    return target if 2 * side <= 3 * target else 2 * math.ceil(side / 3)
 
 
 def pad(pixels: Pixels, width: int, height: int, left: int = 0, top: int = 0) -> Pixels:

@@ -9,8 +9,17 @@ import av
 from hullsight.core.errors import InputError
 from hullsight.media.decoding import DecodedFrame, Decoder
 from hullsight.media.frame import Frame
+from hullsight.media.images import MAX_PIXELS
 
 log = logging.getLogger(__name__)
+
+_OPTIONS = {
+    # A playlist in a video's clothes must not make us fetch anything.
+    "protocol_whitelist": "file",
+    # In joined .ts files the video may change its id, and a step back in time is no overflow.
+    "merge_pmt_versions": "1",
+    "correct_ts_overflow": "0",
+}
 
 
 def read_video(path: Path) -> Iterator[Frame]:
@@ -21,7 +30,22 @@ def read_video(path: Path) -> Iterator[Frame]:
 def decode_video(path: Path) -> Iterator[DecodedFrame]:
     """Every frame, not yet converted, for callers that skip some or want them smaller."""
     try:
-        with av.open(str(path)) as container:
-            yield from Decoder(container, str(path))
+        with av.open(
+            f"file:{path}",
+            container_options=_OPTIONS,
+            options={"max_pixels": str(MAX_PIXELS)},
+            metadata_errors="replace",
+        ) as container:
+            if container.format.name == "tty":  # FFmpeg would draw a text file as a film.
+                raise InputError(f"{path} is text. Give a picture or a video.")
+            decoder, frame = Decoder(container, str(path)), None
+            for frame in decoder:
+                yield frame
     except av.FFmpegError as error:
-        raise InputError(f"{path} cannot be read as a video ({error.strerror}).") from error
+        raise InputError(
+            f"{path} cannot be read as a video ({error.strerror}). Check it or replace it."
+        ) from error
+    if frame is None:
+        raise InputError(f"{path} has no frame that can be decoded. Check it or replace it.")
+    if decoder.damaged_packets:
+        log.warning("%s: read past %d damaged packet(s).", path, decoder.damaged_packets)

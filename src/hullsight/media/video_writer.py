@@ -6,28 +6,47 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from hullsight.core.arrays import Pixels
 from hullsight.core.files import replacing
+from hullsight.core.size import fitted_shape
+from hullsight.media.letterbox import pad, resize
 
-_TICK_S = Fraction(1, 90_000)
+_TICK_S = Fraction(1, 9000)
 
 
 @contextmanager
 def writing_video(path: Path) -> Iterator[Callable[[Pixels, float], None]]:
-    """Yield `write(pixels, time_s)`. The file appears when the block ends well."""
-    with replacing(path) as scratch, av.open(str(scratch.absolute()), "w") as container:
+    """Yield `write(pixels, time_s)`. The file appears when the block ends well.
+
+    The first frame sets the size, rounded up to even, and frames of another size are fitted to it.
+    """
+    with replacing(path) as scratch, av.open(f"file:{scratch}", "w") as container:
         stream = container.add_stream("libx264", options={"preset": "veryfast"})
-        stream.codec_context.time_base = _TICK_S
-        started = False
+        codec = stream.codec_context
+        codec.time_base, codec.thread_type = _TICK_S, "AUTO"
+        codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
+        shape, last_tick = (0, 0), -1
 
         def write(pixels: Pixels, time_s: float) -> None:
-            nonlocal started
-            if not started:
-                stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
-                started = True
-            frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
-            frame.pts, frame.time_base = round(time_s / _TICK_S), _TICK_S
+            nonlocal shape, last_tick
+            height, width = pixels.shape[:2]
+            if last_tick < 0:
+                shape = width, height
+                codec.width, codec.height = width + width % 2, height + height % 2
+            fitted = pad(
+                resize(pixels, *fitted_shape(width, height, shape)), codec.width, codec.height
+            )
+            frame = VideoReformatter().reformat(
+                av.VideoFrame.from_numpy_buffer(fitted, "rgb24"),
+                format="yuv420p",
+                dst_colorspace=Colorspace.ITU709,
+                dst_color_range=ColorRange.MPEG,
+                threads=1,
+            )
+            last_tick = max(round(time_s / _TICK_S), last_tick + 1)
+            frame.pts, frame.time_base = last_tick, _TICK_S
             container.mux(stream.encode(frame))
 
         yield write

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hullsight.core import boxes as geometry
-from hullsight.core.arrays import Floats, Pixels
+from hullsight.core.arrays import Bools, Floats, Pixels
 from hullsight.core.detections import Detections
+from hullsight.core.errors import InputError
 from hullsight.core.size import Size, canvas_shape, fitted_shape
 from hullsight.media.letterbox import pad, resize
 from hullsight.runtime.backend import Backend
@@ -41,7 +42,7 @@ class Finder:
     """One pass over each picture. What is left as None comes from the model's card.
 
     An object gets one box, of its likeliest class. With `every_class` it gets a box for each class
-    that reaches `conf`, which is how detectors are scored.
+    that reaches `conf`, which is how detectors are scored. `only` names the classes to report.
     """
 
     def __init__(
@@ -52,12 +53,14 @@ class Finder:
         iou: float | None = None,
         max_detections: int = 300,
         every_class: bool = False,
+        only: Sequence[str] = (),
     ) -> None:
         self.backend, self.card = backend, backend.card
         self.size = self.card.size if size is None else size
         self.conf = self.card.conf if conf is None else conf
         self.iou = self.card.iou if iou is None else iou
         self.max_detections, self.every_class = max_detections, every_class
+        self._wanted = _wanted_classes(self.card.classes, only) if only else None
 
     def __call__(self, pixels: Pixels, source_shape: Shape | None = None) -> Detections:
         """If `pixels` were already shrunk to `input_shape`, give the shape that they had."""
@@ -94,10 +97,20 @@ class Finder:
         return suppress(found, self.iou, not self.every_class, self.max_detections)
 
     def _decode(self, boxes: Floats, scores: Floats, placement: Placement) -> Detections:
+        if self._wanted is not None:
+            scores = scores * self._wanted
         found = candidates(boxes, scores, self.card.classes, self.conf)
         found = replace(found, xyxy=placement.to_source(found.xyxy))
         # A box that lay wholly on the padding has no area left.
         return self.suppress(found[(geometry.sides(found.xyxy) > 0).all(axis=1)])
+
+
+def _wanted_classes(classes: Sequence[str], names: Sequence[str]) -> Bools:
+    known = [name.strip().casefold() for name in classes]
+    for name in names:
+        if name.strip().casefold() not in known:
+            raise InputError(f"The model has no class '{name}'. It has: {', '.join(classes)}.")
+    return np.isin(known, [name.strip().casefold() for name in names])
 
 
 def shape_of(pixels: Pixels) -> Shape:

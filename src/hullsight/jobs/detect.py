@@ -1,0 +1,61 @@
+"""Detection over files, folders and patterns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from hullsight.core.overlap import overlapped
+from hullsight.jobs import detect_journal as journal
+from hullsight.jobs.detect_file import FileJob
+from hullsight.jobs.detect_options import DetectOptions
+from hullsight.jobs.detect_outputs import writing_results
+from hullsight.jobs.detect_results import FrameResult, Unreadable
+from hullsight.jobs.detector import Detector
+from hullsight.jobs.detector_options import DetectorOptions
+from hullsight.jobs.sources import Source
+from hullsight.jobs.spread import spread
+
+Outcome = FrameResult | Unreadable
+
+
+def detect(
+    sources: Sequence[Source], detector: DetectorOptions, options: DetectOptions
+) -> Iterator[Outcome]:
+    """A result for each still and frame, in order, written to `options.out` on the way.
+
+    A file that cannot be read is reported in its place, and the rest go on.
+    """
+    if options.ray is None:
+        is_one_still = len(sources) == 1 and not sources[0].is_video
+        job = FileJob(detector, options, callers=1 if is_one_still else None)
+        classes, files = job.detector.card.classes, _here(job, sources)
+    else:
+        # Only the workers need have a GPU.
+        on_cpu = replace(detector, device="cpu", backend="onnxruntime")
+        classes = Detector(**vars(on_cpu)).card.classes
+        files = _on_cluster(detector, options, sources)
+
+    if options.out:
+        journal.begin(options.out, detector, options)
+    with writing_results(options, classes) as writers:
+        for source, outcomes in zip(sources, files, strict=True):
+            for outcome in outcomes:
+                if isinstance(outcome, FrameResult):
+                    for write in writers:
+                        write(source, outcome)
+                yield outcome
+
+
+def _here(job: FileJob, sources: Sequence[Source]) -> Iterator[Iterable[Outcome]]:
+    """Stills share the cores among them. A video has them all for its frames."""
+    for is_video, run in groupby(sources, key=lambda source: source.is_video):
+        yield from map(job.stream, run) if is_video else overlapped(job, run, job.detector.callers)
+
+
+def _on_cluster(
+    detector: DetectorOptions, options: DetectOptions, sources: Sequence[Source]
+) -> Iterator[Iterable[Outcome]]:
+    cores = detector.threads or 1
+    needs_gpu = detector.device.startswith("cuda") or detector.backend == "tensorrt"
+    job = FileJob(replace(detector, threads=cores), options)
+    return spread(job, sources, options.ray, cpus=cores, gpus=int(needs_gpu))

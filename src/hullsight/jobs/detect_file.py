@@ -1,0 +1,113 @@
+"""The work on one picture or video, which is the same here and on a cluster's worker."""
+
+import math
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hullsight.core.arrays import Pixels
+from hullsight.core.errors import InputError
+from hullsight.core.files import replacing
+from hullsight.core.overlap import overlapped
+from hullsight.jobs import detect_journal as journal
+from hullsight.jobs.detect_options import DetectOptions
+from hullsight.jobs.detect_outputs import add_to_data_sets
+from hullsight.jobs.detect_results import FrameResult, Unreadable, listed
+from hullsight.jobs.detector import Detector, batch_detector
+from hullsight.jobs.detector_options import DetectorOptions
+from hullsight.jobs.sources import Source
+from hullsight.media.drawing import draw_detections
+from hullsight.media.images import read_image, write_image
+from hullsight.runtime.finder import shape_of
+
+if TYPE_CHECKING:
+    from hullsight.media.decoding import DecodedFrame
+
+
+@dataclass(frozen=True)
+class FileJob:
+    detector_options: DetectorOptions
+    options: DetectOptions
+    callers: int | None = None
+
+    @property
+    def detector(self) -> Detector:
+        return batch_detector(self.detector_options, self.callers)
+
+    def stream(self, source: Source) -> Iterator[FrameResult | Unreadable]:
+        """Results as they come."""
+        out, detector = self.options.out, self.detector
+        results = (self._video if source.is_video else self._still)(source, detector)
+        if out and journal.is_finished(out, source):
+            results = journal.recall(out, source)
+        elif out:
+            results = journal.recorded(out, source, results)
+        try:
+            yield from results
+        except InputError as error:
+            yield Unreadable(str(source.path), str(error))
+
+    def __call__(self, source: Source) -> list[FrameResult | Unreadable]:
+        return list(self.stream(source))
+
+    def _still(self, source: Source, detector: Detector) -> Iterator[FrameResult]:
+        pixels = read_image(source.path)
+        ships = detector(pixels)
+        if drawings := self._drawings:
+            write_image(source.result(drawings, source.path.suffix), draw_detections(pixels, ships))
+        result = FrameResult(str(source.path), 0, None, *shape_of(pixels), listed(ships))
+        add_to_data_sets(self.options, ships.classes, source, result, partial(_copy, source.path))
+        yield result
+
+    def _video(self, source: Source, detector: Detector) -> Iterator[FrameResult]:
+        """This thread decodes and encodes, while others detect and draw."""
+        # Imported here, so that a run on stills does not wait for FFmpeg to load.
+        from hullsight.media.video import decode_video
+        from hullsight.media.video_writer import writing_video
+
+        drawings = self._drawings
+
+        def work(frame: "DecodedFrame") -> tuple[FrameResult, Pixels | None]:
+            ships = detector.in_frame(frame)
+            time_s = round(frame.time_s, 6)
+            result = FrameResult(str(source.path), frame.index, time_s, *frame.shape, listed(ships))
+            add_to_data_sets(
+                self.options,
+                ships.classes,
+                source,
+                result,
+                lambda path: write_image(path, frame.pixels()),
+            )
+            return result, draw_detections(frame.pixels(), ships) if drawings else None
+
+        with ExitStack() as stack:
+            if drawings:
+                write = stack.enter_context(writing_video(source.result(drawings, ".mp4")))
+            frames = _sampled(decode_video(source.path), self.options.every)
+            for result, drawing in overlapped(work, frames, detector.callers):
+                if drawing is not None:
+                    write(drawing, result.time_s or 0)
+                yield result
+
+    @property
+    def _drawings(self) -> Path | None:
+        return self.options.out / "annotated" if self.options.out and self.options.draw else None
+
+
+def _copy(original: Path, path: Path) -> None:
+    with replacing(path) as scratch:
+        shutil.copyfile(original, scratch)
+
+
+def _sampled(frames: Iterator["DecodedFrame"], every_s: float | None) -> Iterator["DecodedFrame"]:
+    """The first frame of each period."""
+    last_period = -1
+    for frame in frames:
+        period = math.floor(frame.time_s / every_s + 1e-6) if every_s else frame.index
+        if period > last_period:
+            yield frame
+        last_period = period

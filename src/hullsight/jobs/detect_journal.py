@@ -1,0 +1,97 @@
+"""The record that `detect` keeps in its folder, so that a run can be resumed or safely replaced."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from hullsight.core.errors import InputError
+from hullsight.core.files import replacing
+from hullsight.jobs.detect_options import DetectOptions
+from hullsight.jobs.detect_results import FrameResult
+from hullsight.jobs.detector_options import DetectorOptions
+from hullsight.jobs.model_files import find_model
+from hullsight.jobs.sources import Source
+
+FORMAT_VERSION = 1
+_JOURNAL = ".progress"
+_RESULTS = ("detections.jsonl", "detections.csv", "annotated", "coco", "yolo")
+_FREE_TO_CHANGE = ("model", "backend", "device", "threads")
+
+
+def begin(out: Path, detector: DetectorOptions, options: DetectOptions) -> None:
+    """Claim the folder, or check that the run in it can be carried on."""
+    record, settings = out / _JOURNAL / "run.json", _settings(detector, options)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Give a folder for --out.")
+    earlier = [out / name for name in _RESULTS if (out / name).exists()]
+    if not record.exists():
+        if earlier:
+            raise InputError(f"{earlier[0]} is in the way. Move it, or give another --out.")
+    elif options.resume:
+        stored = json.loads(record.read_text("utf-8"))
+        if changed := [name for name, value in settings.items() if stored.get(name) != value]:
+            raise InputError(
+                f"The run in {out} had another {' and '.join(changed).replace('_', '-')}. "
+                "Resume it with the same, or start again with --overwrite."
+            )
+    elif options.overwrite:
+        # The finished files' records go first and the claim stays, in case this is interrupted.
+        for path in (out / _JOURNAL / "files", *earlier):
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    else:
+        raise InputError(f"{out} holds an earlier run. Add --resume or --overwrite.")
+    with replacing(record) as scratch:
+        scratch.write_text(json.dumps(settings), "utf-8")
+
+
+def is_finished(out: Path, source: Source) -> bool:
+    """Whether there are results for this very file, unchanged since."""
+    if not _entry(out, source).exists() or not source.path.exists():
+        return False
+    with _entry(out, source).open(encoding="utf-8") as lines:
+        return lines.readline() == _stamp(source)
+
+
+def recall(out: Path, source: Source) -> Iterator[FrameResult]:
+    with _entry(out, source).open(encoding="utf-8") as lines:
+        next(lines)
+        for line in lines:
+            yield replace(FrameResult.from_json(line), source=str(source.path))
+
+
+def recorded(out: Path, source: Source, results: Iterable[FrameResult]) -> Iterator[FrameResult]:
+    """Pass the results on. The file counts as finished once they have all come."""
+    # Taken first, so that a recording which grows meanwhile is done again.
+    stamp = _stamp(source) if source.path.exists() else ""
+    with replacing(_entry(out, source)) as scratch, scratch.open("w", encoding="utf-8") as lines:
+        lines.write(stamp)
+        for result in results:
+            lines.write(result.to_json() + "\n")
+            yield result
+
+
+def _entry(out: Path, source: Source) -> Path:
+    return source.result(out / _JOURNAL / "files", ".jsonl")
+
+
+def _stamp(source: Source) -> str:
+    status = source.path.stat()
+    return json.dumps([source.path.name, status.st_size, status.st_mtime_ns]) + "\n"
+
+
+def _settings(detector: DetectorOptions, options: DetectOptions) -> dict[str, object]:
+    """All that decides the results, as it reads back from JSON."""
+    with find_model(detector.model).open("rb") as model:
+        digest = hashlib.file_digest(model, "sha256").hexdigest()
+    settings = {
+        "journal_version": FORMAT_VERSION,
+        **{name: value for name, value in asdict(detector).items() if name not in _FREE_TO_CHANGE},
+        "model": digest,
+        "format": options.formats,
+        "draw": options.draw,
+        "every": options.every,
+    }
+    return dict(json.loads(json.dumps(settings)))
