@@ -36,6 +36,14 @@ class Architecture:
     box_loss: BoxLoss = "ciou"
     aiou_exponent: float = 2.0
 
+    def __post_init__(self) -> None:
+        if self.akconv_points < 1 or not self.akconv_shape:
+            raise InputError("AKConv needs at least one point.")
+        if self.aiou_exponent < 1:
+            raise InputError(
+                "aiou_exponent must be 1 or more: below that, its gradient at equal sizes is NaN."
+            )
+
 
 FAST_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 

@@ -1,0 +1,98 @@
+"""`hullsight train`"""
+
+import sys
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hullsight.core.errors import InputError
+from hullsight.datasets.options import DataOptions
+from hullsight.training.recipe import Recipe
+
+
+def train(
+    *data: Path,
+    out: Path,
+    model: str | None = None,
+    switch: Annotated[tuple[str, ...], Parameter(negative=())] = (),
+    recipe: str = "default",
+    init: str | None = None,
+    teacher: Path | None = None,
+    resume: Annotated[bool, Parameter(negative=())] = False,
+    overwrite: Annotated[bool, Parameter(negative=())] = False,
+    device: str = "auto",
+    devices: str | None = None,
+    compile: Annotated[bool, Parameter(negative=())] = False,
+    json: Annotated[bool, Parameter(negative=())] = False,
+    changes: Annotated[Recipe | None, Parameter(name="*", group="Recipe")] = None,
+    data_options: Annotated[DataOptions | None, Parameter(name="*", group="Data")] = None,
+) -> None:
+    """Train a detector on labelled pictures.
+
+    Example: `hullsight train data.yaml --out runs/port --minutes 10`
+
+    Parameters
+    ----------
+    data
+        A data.yaml, a COCO JSON file or a folder. Several are merged.
+    out
+        The run's folder, for best.onnx, best.safetensors, the checkpoint and the report.
+    model
+        One that `hullsight models` lists. By default fast, or the model of --init.
+    switch
+        NAME=VALUE changes the architecture, as in msam=true or upsampler=carafe.
+    recipe
+        The settings to start from: default, msc-yolo or ak-dsam-yolov13.
+    init
+        Starting weights: a run folder, a .safetensors file, a YOLO11 .pt file, or none. By
+        default, fast starts from the bundled model.
+    teacher
+        A stronger model, trained on the same classes, to distil from.
+    resume
+        Go on from the checkpoint in --out, if there is one.
+    overwrite
+        Replace an earlier run in --out.
+    device
+        auto, cpu, cuda, cuda:N or mps.
+    devices
+        Train on several CUDA cards of this machine, as in 0,1.
+    compile
+        Run the network through torch.compile, which takes minutes to start.
+    json
+        Print the last epoch's scores as JSON.
+    """
+    if not data:
+        raise InputError("Give a data set: a data.yaml, a COCO JSON file or a folder.")
+    from hullsight.jobs import train_launch
+
+    if devices and not train_launch.is_worker():
+        sys.exit(train_launch.launch(devices, sys.argv[1:]))
+    from hullsight.datasets.load import load_dataset
+    from hullsight.jobs.train import train as run_training
+
+    restarted = train_launch.is_restart()
+    dataset = load_dataset(data, data_options or DataOptions())
+    run = run_training(
+        dataset,
+        out=out,
+        model=model,
+        switches=dict(item.partition("=")[::2] for item in switch),
+        recipe=recipe,
+        init=init,
+        teacher=teacher,
+        resume=resume or restarted,
+        overwrite=overwrite and not restarted,
+        device=device,
+        compile=compile,
+        **(changes.model_dump(exclude_unset=True) if changes else {}),
+    )
+    if train_launch.is_leader():
+        scores = run.scores
+        summary = (
+            f"Last epoch, on the validation split: mAP50 {scores.map50:.3f}, "
+            f"mAP50-95 {scores.map50_95:.3f}\nModel: {out / 'best.onnx'}\nReport: {out / 'report.html'}"
+        )
+        print(dumps(scores.to_json()) if json else summary)
+    dataset.require_all_readable()

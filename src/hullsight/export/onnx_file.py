@@ -1,0 +1,74 @@
+"""Writing a network as a self-describing ONNX file."""
+
+import warnings
+from pathlib import Path
+from typing import Literal
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from hullsight.core.card import ModelCard
+from hullsight.core.files import replacing
+from hullsight.core.size import canvas_shape
+from hullsight.export.parity import check_parity
+from hullsight.models.folding import Predictor, fold
+from hullsight.models.network import Network
+
+OPSET = 17
+Layout = Literal["hullsight", "yolo"]
+
+
+class YoloLayout(nn.Module):
+    """From RGB [N, 3, H, W] in 0 to 1, to [N, 4 + K, A]: centre, size, then probabilities."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        predictions = self.network(images)
+        low, high = predictions.boxes().chunk(2, -1)
+        return torch.cat([(low + high) / 2, high - low, predictions.scores()], -1).transpose(1, 2)
+
+
+def export_onnx(
+    network: Network, card: ModelCard, path: Path, layout: Layout = "hullsight", fixed: bool = False
+) -> None:
+    """Fold, write and check. Nothing is left at `path` if the file disagrees with PyTorch.
+
+    The graph takes any batch and any sides that are multiples of 32, unless it is `fixed` to one
+    picture of the card's size.
+    """
+    width, height = canvas_shape(1, 1, card.size)
+    if layout == "yolo":
+        graph: nn.Module = YoloLayout(fold(network))
+        example = torch.zeros(1, 3, height, width)
+        axes = {"images": {0: "batch", 2: "height", 3: "width"}, "output0": {0: "batch", 2: "anchors"}}
+    else:
+        graph = Predictor(fold(network))
+        example = torch.zeros(1, height, width, 3, dtype=torch.uint8)
+        by_anchor = {0: "batch", 1: "anchors"}
+        axes = {"images": {0: "batch", 1: "height", 2: "width"}, "boxes": by_anchor, "scores": by_anchor}
+
+    with replacing(path) as scratch:
+        with warnings.catch_warnings():
+            # The tracing exporter is ten times as quick as its successor, and parity is checked.
+            warnings.simplefilter("ignore")
+            torch.onnx.export(
+                graph.eval(),
+                (example,),
+                scratch,
+                input_names=["images"],
+                output_names=list(axes)[1:],
+                dynamic_axes=None if fixed else axes,
+                opset_version=OPSET,
+                dynamo=False,
+            )
+        save_with_card(onnx.load(scratch), card, scratch)
+        check_parity(network, scratch)
+
+
+def save_with_card(model: onnx.ModelProto, card: ModelCard, path: Path) -> None:
+    onnx.helper.set_model_props(model, card.to_metadata())
+    onnx.save(model, path)

@@ -1,0 +1,77 @@
+"""From what the user asked of `train` to an architecture, starting weights and a teacher."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hullsight.core.architecture import FAST_BACKBONE, PRESETS, Architecture
+from hullsight.core.errors import InputError
+from hullsight.jobs.model_files import BUNDLED
+from hullsight.models.switches import with_switches
+from hullsight.training.recipe import Recipe
+
+if TYPE_CHECKING:
+    from hullsight.training.checkpoint import Checkpoint
+    from hullsight.training.start import Donor
+
+NO_INIT = "none"
+
+
+def find_weights(model: Path | str | None) -> Path:
+    """None is the bundled model, and a run folder stands for its best.safetensors."""
+    path = BUNDLED.with_suffix(".safetensors") if model is None else Path(model).expanduser()
+    if path.is_dir():
+        path /= "best.safetensors"
+    if path.suffix.lower() == ".onnx":
+        raise InputError(f"{path} holds no weights that PyTorch can use. Give the run's .safetensors.")
+    if not path.is_file():
+        raise InputError(f"There are no weights at {path}. Give a .safetensors file or a run folder.")
+    return path
+
+
+@dataclass(frozen=True)
+class Choices:
+    model: str | Architecture | None
+    switches: Mapping[str, object]
+    recipe: Recipe
+    init: Path | str | None
+    teacher: Path | str | None
+
+    def resolved(self) -> tuple[str, Architecture, Recipe, "Donor | None", Path | None]:
+        from hullsight.training.start import Donor
+
+        given = self.init is not None and str(self.init) != NO_INIT
+        donor = Donor.read(find_weights(self.init)) if given else None
+        base = self.model or (donor.architecture if donor else "fast")
+        architecture = with_switches(base, self.switches)
+        if self.init is None and (architecture.base, architecture.backbone) == ("fast", FAST_BACKBONE):
+            donor = Donor.read(find_weights(None))
+        teacher = find_weights(self.teacher).resolve() if self.teacher else None
+        return _name(architecture), architecture, self.recipe, donor, teacher
+
+    def require_same_as(self, checkpoint: "Checkpoint", out: Path) -> None:
+        """A resumed run takes its settings from its checkpoint, so refuse any that differ."""
+        kept = checkpoint.card.architecture
+        assert kept is not None
+        wanted = asdict(with_switches(self.model or kept, self.switches))
+        wanted |= {k: v for k, v in self.recipe if k in self.recipe.model_fields_set}
+        stored = asdict(kept) | checkpoint.state.recipe.model_dump()
+        for key, value in wanted.items():
+            if value is not None and value != stored[key]:
+                raise InputError(
+                    f"The run in {out} began with {key} {stored[key]}, not {value}. Resume it as "
+                    f"it was, or start a new run from it with --init {out}."
+                )
+
+
+def _name(architecture: Architecture) -> str:
+    """The nearest preset, and how it differs: `yolo11n+msam+upsampler=carafe`."""
+
+    def spelled(name: str) -> list[str]:
+        usual = asdict(PRESETS[name])
+        changed = {k: v for k, v in asdict(architecture).items() if v != usual[k]}
+        return [name, *(key if value is True else f"{key}={value}" for key, value in changed.items())]
+
+    names = [name for name, preset in PRESETS.items() if preset.base == architecture.base]
+    return "+".join(min(map(spelled, names), key=lambda parts: (len(parts), "=" in "".join(parts))))

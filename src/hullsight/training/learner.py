@@ -1,0 +1,107 @@
+"""A network with all that changes as it learns, and one step of that learning."""
+
+import math
+from contextlib import nullcontext
+from copy import deepcopy
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from hullsight.models.devices import training_precision
+from hullsight.models.network import Network
+from hullsight.training.loss import DetectionLoss
+from hullsight.training.optimisers import Optimisers, freeze_backbone
+from hullsight.training.recipe import Recipe
+from hullsight.training.targets import Targets
+from hullsight.training.team import Team
+
+MAX_GRADIENT_NORM = 10
+
+
+class Learner:
+    def __init__(
+        self,
+        network: Network,
+        similarity: Tensor | None,
+        recipe: Recipe,
+        batch: int,
+        team: Team,
+        teacher: Network | None = None,
+        compiled: bool = False,
+    ) -> None:
+        """`batch` counts the pictures of the whole team."""
+        self.team, self.batch = team, batch
+        self.network = network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.average: Network = deepcopy(network).eval().requires_grad_(False)
+        """The running average of the weights, which is what gets validated and kept."""
+        self.teacher = teacher and teacher.to(team.device)
+        self.loss = DetectionLoss(network.architecture, similarity).to(team.device)
+        self.accumulation = max(round(recipe.nominal_batch / batch), 1)
+        self.updates = 0
+
+        frozen = freeze_backbone(network, recipe.freeze) if recipe.freeze else []
+        network.train()
+        for layer in frozen:
+            layer.eval()
+        self.optimisers = Optimisers(network, recipe, batch * self.accumulation)
+        self.precision = training_precision(team.device)
+        self.scaler = torch.GradScaler(team.device.type, enabled=self.precision == torch.float16)
+        self._shared = DistributedDataParallel(network) if team.size > 1 else None
+        runner = self._shared or network
+        self._run = cast(nn.Module, torch.compile(runner)) if compiled else runner
+        self._live, self._averaged = (
+            [value for value in each.state_dict().values() if value.is_floating_point()]
+            for each in (network, self.average)
+        )
+
+    def autocast(self) -> torch.autocast:
+        mixed = self.precision != torch.float32
+        return torch.autocast(self.team.device.type, self.precision if mixed else None, mixed)
+
+    def backward(self, images: Tensor, targets: Targets, last: bool = True) -> dict[str, Tensor]:
+        """Add a batch's gradients, and return its losses. `last` before an update shares them."""
+        with nullcontext() if last or self._shared is None else self._shared.no_sync():
+            with self.autocast():
+                predictions = self._run(images)
+                lesson = self.teacher and self.teacher(images)
+            terms = self.loss(predictions, targets, images.shape[2:], self.team, lesson)
+            self.scaler.scale(self.batch * sum(terms.values())).backward()
+        return {name: value.detach() for name, value in terms.items()}
+
+    def update(self) -> None:
+        for optimiser in self.optimisers.all:
+            self.scaler.unscale_(optimiser)
+        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
+        for optimiser in self.optimisers.all:
+            self.scaler.step(optimiser)
+        self.scaler.update()
+        self.network.zero_grad()
+        self.updates += 1
+        decay = 0.9999 * (1 - math.exp(-self.updates / 2000))
+        torch._foreach_lerp_(self._averaged, self._live, 1 - decay)
+
+    def state(self) -> dict[str, Tensor]:
+        """All but the average."""
+        counters = {"updates": self.updates, **self.scaler.state_dict()}
+        parts = {
+            "network": self.network.state_dict(),
+            "loss": self.loss.state_dict(),
+            "optimisers": self.optimisers.state(),
+            "counters": {name: torch.tensor(value) for name, value in counters.items()},
+        }
+        return {f"{part}/{k}": v for part, tensors in parts.items() for k, v in tensors.items()}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        def part(name: str) -> dict[str, Tensor]:
+            prefix = f"{name}/"
+            return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+
+        self.network.load_state_dict(part("network"))
+        self.loss.load_state_dict(part("loss"))
+        self.optimisers.restore(part("optimisers"))
+        counters = {name: value.item() for name, value in part("counters").items()}
+        self.updates = int(counters.pop("updates"))
+        if counters:
+            self.scaler.load_state_dict(counters)

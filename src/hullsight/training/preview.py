@@ -1,0 +1,26 @@
+"""What the network is shown in training, as pictures."""
+
+import torch
+
+from hullsight.core.arrays import Pixels
+from hullsight.core.detections import Detections
+from hullsight.datasets.dataset import Dataset
+from hullsight.training.canvas import suitable_size
+from hullsight.training.feed import Feed
+from hullsight.training.recipe import Recipe
+from hullsight.training.targets import CROWD
+from hullsight.training.team import Team
+
+
+def augmented_samples(dataset: Dataset, count: int) -> list[tuple[Pixels, Detections]]:
+    """Up to `count` samples of the default recipe, each with its true boxes."""
+    samples = dataset.splits.get("train") or next(iter(dataset.splits.values()))
+    feed = Feed(samples, suitable_size(samples), Recipe(batch=count), Team(torch.device("cpu")))
+    images, targets = next(feed.epoch(0, lambda: 0.7))
+    shown = []
+    for index, image in enumerate(images):
+        own = targets[(targets.pictures == index) & (targets.class_ids != CROWD)]
+        scores = torch.ones(len(own.xyxy)).numpy()
+        boxes = Detections(own.xyxy.numpy(), scores, own.class_ids.numpy(), dataset.classes)
+        shown.append(((image.permute(1, 2, 0) * 255).round().byte().contiguous().numpy(), boxes))
+    return shown

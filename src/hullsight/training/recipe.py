@@ -1,0 +1,126 @@
+"""How to train. Needs no PyTorch."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from hullsight.core.errors import InputError
+from hullsight.core.size import parse_size
+from hullsight.models.switches import first_fault
+
+DEFAULT_EPOCHS = 100
+
+
+class Recipe(BaseModel):
+    """The defaults suit a few hundred pictures."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    size: str | None = None
+    """The long side, or WxH. By default it follows the size of the pictures and their boxes."""
+    epochs: int | None = Field(None, gt=0)
+    """Passes over the data: 100, unless minutes is given."""
+    minutes: float | None = Field(None, gt=0)
+    """Fit the whole schedule into this time, instead of a number of epochs."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Fixes the starting weights, the order of the pictures and their augmentation."""
+    batch: int = Field(16, gt=0)
+    """Pictures in a batch, over all devices together."""
+    nominal_batch: int = Field(16, gt=0)
+    """Gradients add up over about this many pictures before each update."""
+    optimiser: Literal["muon", "adamw", "sgd"] = "muon"
+    """Muon learns the most from a short run."""
+    learning_rate: float | None = Field(None, gt=0)
+    """The peak rate: 0.01 for SGD, otherwise 0.003."""
+    backbone_rate: float | None = Field(None, gt=0)
+    """The backbone's share of that rate: 0.3 if it starts trained, otherwise 1."""
+    freeze: Literal[0, 2, 4, 8, 16, 32] | None = None
+    """Keep the backbone fixed down to this stride: 4 if it starts trained, otherwise 0."""
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """Of the gradient."""
+    weight_decay: float = Field(0.05, ge=0)
+    """On kernels and matrices only."""
+    decay: Literal["linear", "cosine"] = "linear"
+    """How the rate falls to a hundredth of its peak."""
+    warmup_epochs: float = Field(1, ge=0)
+    """At least 100 batches, and at most a fifth of the run."""
+    patience: int = Field(100, gt=0)
+    """Stop after this many epochs without a better validation mAP50-95."""
+    validate_every: int | None = Field(None, gt=0)
+    """Epochs between validations. By default there are five in a run."""
+    adaptive_canvas: bool = True
+    """Save work: start large ships small, and cut windows around small ones."""
+    mosaic: float = Field(1, ge=0, le=1)
+    """The chance that a sample is made of four pictures."""
+    mixup: float = Field(0, ge=0, le=1)
+    """The chance that a sample is blended with another."""
+    plain_share: float = Field(0.25, ge=0, le=1)
+    """The last part of the run, which has no mosaic or mixup."""
+    zoom: float = Field(0.5, ge=0, lt=1)
+    """Pictures are scaled by 1 plus or minus this."""
+    shift: float = Field(0.1, ge=0, le=1)
+    """And moved by up to this share of the canvas."""
+    rotation: float = Field(0, ge=0, le=180)
+    """And turned by up to this many degrees."""
+    flip: float = Field(0.5, ge=0, le=1)
+    """The chance of a mirror image."""
+    hue: float = Field(0.015, ge=0, le=0.5)
+    """The largest change of hue, in turns."""
+    saturation: float = Field(0.7, ge=0, le=1)
+    """Saturation is scaled by 1 plus or minus this."""
+    brightness: float = Field(0.4, ge=0, le=1)
+    """Brightness is scaled by 1 plus or minus this."""
+    weather: float = Field(0, ge=0, le=1)
+    """The chance of simulated fog, low light or overexposure."""
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _spell_size(cls, size: int | str | tuple[int, int] | None) -> str | None:
+        if size is None:
+            return None
+        parsed = parse_size(size)
+        return str(parsed) if isinstance(parsed, int) else "x".join(map(str, parsed))
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.epochs and self.minutes:
+            raise ValueError("Give epochs or minutes, not both")
+        return self
+
+    def changed(self, changes: Mapping[str, object]) -> "Recipe":
+        values = self.model_dump(exclude_unset=True)
+        if changes.get("epochs") or changes.get("minutes"):
+            values.update(epochs=None, minutes=None)
+        try:
+            return Recipe.model_validate({**values, **changes})
+        except ValidationError as error:
+            raise first_fault(error) from error
+
+
+_PUBLISHED = Recipe(
+    size="640",
+    batch=32,
+    nominal_batch=64,
+    optimiser="sgd",
+    backbone_rate=1,
+    freeze=0,
+    momentum=0.937,
+    weight_decay=0.0005,
+    warmup_epochs=3,
+    validate_every=1,
+    adaptive_canvas=False,
+)
+RECIPES = {
+    "default": Recipe(),
+    "msc-yolo": _PUBLISHED.changed({"epochs": 300, "rotation": 5, "plain_share": 10 / 300}),
+    "ak-dsam-yolov13": _PUBLISHED.changed(
+        {"epochs": 200, "decay": "cosine", "mixup": 0.1, "plain_share": 0}
+    ),
+}
+
+
+def named_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise InputError(f"There is no recipe '{name}'. Choose one of: {', '.join(RECIPES)}.")
+    return RECIPES[name]

@@ -1,0 +1,85 @@
+"""The network that a run starts from."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch import Tensor
+
+from hullsight.core.architecture import Architecture
+from hullsight.core.errors import InputError
+from hullsight.models.network import Network
+from hullsight.models.ultralytics_checkpoint import read_yolo11
+from hullsight.models.weights import load_network
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Donor:
+    """Trained weights to start from."""
+
+    path: Path
+    name: str
+    architecture: Architecture
+    classes: Sequence[str]
+    tensors: dict[str, Tensor]
+    training_data: tuple[str, ...]
+    note: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Donor":
+        if path.suffix.lower() == ".pt":
+            network, classes = read_yolo11(path)
+            name, data = f"yolo11{network.architecture.scale}", ()
+            note = f"Started from {path.name}, an Ultralytics checkpoint, whose licence applies."
+        else:
+            network, card = load_network(path)
+            name, classes, data = card.name, card.classes, card.training_data
+            licences = [line for line in card.notes if line.endswith("licence applies.")]
+            note = " ".join([f"Started from {path.name}.", *licences])
+        return cls(path, name, network.architecture, classes, network.state_dict(), data, note)
+
+
+def start_network(architecture: Architecture, classes: Sequence[str], donor: Donor | None) -> Network:
+    """With whichever of the donor's weights fit. Classes are matched by name."""
+    if donor is None:
+        return Network(architecture, len(classes), pretrained=True)
+
+    network = Network(architecture, len(classes))
+    own = network.state_dict()
+    fitting = {}
+    for name, given in donor.tensors.items():
+        if name not in own:
+            continue
+        if name.endswith(("classify.weight", "classify.bias", "head.prototypes")):
+            if given.shape[1:] == own[name].shape[1:]:
+                fitting[name] = _class_rows(own[name], classes, given, donor.classes)
+        elif given.shape == own[name].shape:
+            fitting[name] = given
+
+    def backbone_share(names: Sequence[str]) -> int:
+        return sum(name.startswith("backbone.") for name in names)
+
+    if 2 * backbone_share(list(fitting)) < backbone_share(list(donor.tensors)):
+        raise InputError(
+            f"{donor.path} holds {donor.name}, whose backbone does not fit the chosen model. "
+            "Leave out --model or --init."
+        )
+    network.load_state_dict(fitting, strict=False)
+    log.info("Starting with %d of %d tensors from %s.", len(fitting), len(own), donor.path.name)
+    return network
+
+
+def _class_rows(fresh: Tensor, classes: Sequence[str], given: Tensor, known: Sequence[str]) -> Tensor:
+    rows = fresh.clone()
+    places = {name.strip().casefold(): index for index, name in enumerate(known)}
+    for index, name in enumerate(classes):
+        if (place := places.get(name.strip().casefold())) is not None:
+            rows[index] = given[place]
+        elif len(known) == 1:
+            # What finds any vessel is a good start for each type, with its odds shared out.
+            rows[index] = given[0] - (math.log(len(classes)) if given.ndim == 1 else 0)
+    return rows
