@@ -1,52 +1,166 @@
 """The tracker: detections in, vessels out."""
 
-from dataclasses import replace
+import math
+from itertools import count
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from hullsight.core.boxes import centres, ious
+from hullsight.core.arrays import Floats, Ints
+from hullsight.core.boxes import from_cxcywh, ious, sides, to_cxcywh
 from hullsight.core.detections import Detections
+from hullsight.tracking.association import match
+from hullsight.tracking.camera import MAX_LANDMARKS, Camera
+from hullsight.tracking.clutter import Clutter
+from hullsight.tracking.motion import Filters, move
+from hullsight.tracking.recognition import recognise
 from hullsight.tracking.track import Track
+from hullsight.tracking.vessel import Sighting, Vessel
 
-MEMORY_S = 45.0
+MAX_DETECTIONS = 1000
+MAX_VESSELS = 2000
+DUPLICATE_IOU = 0.5
+LEAST_STRENGTH = 0.1
 
 
 def detection_floor(conf: float) -> float:
-    """The threshold for a detector that feeds `Tracker(conf)`: weak boxes keep tracks alive."""
-    return conf * 0.4
+    """The threshold for a detector that feeds `Tracker(conf)`.
+
+    Boxes below the model's own threshold keep tracks alive, and prove faint vessels in time.
+    """
+    return conf / 2
 
 
 class Tracker:
-    """Follows vessels through one camera's detections. `conf` is the model's own threshold."""
+    """Follows vessels through one camera's detections.
+
+    `conf` is the score at which the model's boxes can be believed: its card's threshold.
+
+    >>> tracker = Tracker()
+    >>> for second in range(5):
+    ...     box = np.array([[100.0 + 5 * second, 200, 180 + 5 * second, 230]])
+    ...     ships = Detections(box, np.array([0.9]), np.array([0]), ("ferry",))
+    ...     tracks = tracker.update(ships, time_s=second)
+    >>> [(track.id, track.label, track.first_seen_s) for track in tracks]
+    [(1, 'ferry', 0)]
+    """
 
     def __init__(self, conf: float = 0.25) -> None:
-        self._conf = conf
-        self._tracks: list[Track] = []
-        self._last_id = 0
+        self._conf = max(conf, 1e-6)
+        self._vessels: list[Vessel] = []
+        self._camera, self._clutter = Camera(), Clutter()
+        self._serials, self._ids = count(1), count(1)
+        self._time_s = math.inf
 
     def update(self, detections: Detections, time_s: float) -> list[Track]:
-        """The confirmed tracks that are still remembered. A missing id has ended for good."""
-        tracks = [
-            replace(track, visible=False)
-            for track in self._tracks
-            if time_s - track.last_seen_s <= MEMORY_S
+        """The confirmed tracks that are still remembered. A missing id has ended for good.
+
+        If the clock steps back, no time is taken to have passed.
+        """
+        step_s, self._time_s = max(time_s - self._time_s, 0), time_s
+        self._grow_older(step_s)
+        usable = np.isfinite(detections.xyxy).all(axis=1) & (sides(detections.xyxy) > 0).all(axis=1)
+        usable &= detections.scores >= LEAST_STRENGTH * self._conf
+        found = detections[np.flatnonzero(usable)[:MAX_DETECTIONS]]
+        taken = self._follow(found, step_s) if self._vessels else np.zeros(0, int)
+        if len(taken) < len(found):
+            self._start_candidates(found, taken)
+        self._confirm()
+        confirmed = sorted((v for v in self._vessels if v.id), key=lambda vessel: vessel.id)
+        return [vessel.to_track() for vessel in confirmed]
+
+    def in_view(self) -> list[Vessel]:
+        """All that the last update saw, candidates too: a recording can use them in hindsight."""
+        return [vessel for vessel in self._vessels if not vessel.unseen_frames]
+
+    def _grow_older(self, step_s: float) -> None:
+        kept, strays = [], []
+        for vessel in self._vessels:
+            vessel.age_s += step_s
+            vessel.unseen_s += step_s
+            if not vessel.is_forgotten:
+                vessel.unseen_frames += 1
+                kept.append(vessel)
+            elif not vessel.id:
+                strays.append(vessel.last)
+        if len(kept) > MAX_VESSELS:
+            kept.sort(key=lambda vessel: (not vessel.id, vessel.unseen_s))
+        self._vessels = kept[:MAX_VESSELS]
+        self._clutter.next_frame(strays)
+
+    def _follow(self, found: Detections, step_s: float) -> Ints:
+        """Update the vessels that are among `found`, and say which detections they took."""
+        cxcywh = to_cxcywh(found.xyxy.astype(float))
+        expected = self._expect(cxcywh, step_s)
+        clutter = self._clutter.doubts(cxcywh, found.scores)
+        strengths = self._strengths(found)
+        rows, taken, evidence = match(self._vessels, expected, cxcywh, strengths, clutter)
+        filters = expected.take(rows).correct(cxcywh[taken])
+        sightings = self._sightings(filters, found[taken])
+        for row, state, sighting, worth in zip(
+            rows.tolist(), filters.pack(), sightings, evidence.tolist(), strict=True
+        ):
+            vessel = self._vessels[row]
+            vessel.state[...] = state
+            vessel.evidence = max(vessel.evidence + worth, 0)
+            vessel.see(sighting)
+        return taken
+
+    def _expect(self, cxcywh: Floats, step_s: float) -> Filters:
+        """Where each vessel should be now, given its own motion and the camera's."""
+        vessels = self._vessels
+        filters = Filters.unpack(np.array([vessel.state for vessel in vessels]))
+        expected = filters.predict(np.array([vessel.unseen_s for vessel in vessels]))
+        steady = [row for row, v in enumerate(vessels) if v.sightings > 2 and v.unseen_frames < 3]
+        landmarks = expected.take(np.array(steady[:MAX_LANDMARKS], int))
+        variances = 1 / landmarks.mean(1 / landmarks.error_variance())
+        shift = self._camera.shift(landmarks.mean(landmarks.position), variances, cxcywh, step_s)
+        if shift.any():
+            expected.position[..., :2] += shift
+            for vessel in vessels:
+                move(vessel.state, shift)
+        return expected
+
+    def _start_candidates(self, found: Detections, taken: Ints) -> None:
+        spare = np.delete(np.arange(len(found)), taken)
+        # A second box on one vessel, perhaps under another class, is no new vessel.
+        outranked = spare[:, None] > np.arange(len(found))
+        outranked[:, taken] = True
+        doubled = (ious(found.xyxy[spare], found.xyxy) > DUPLICATE_IOU) & outranked
+        fresh = found[spare[~doubled.any(axis=1)]]
+        filters = Filters.start(to_cxcywh(fresh.xyxy.astype(float)))
+        for state, sighting in zip(filters.pack(), self._sightings(filters, fresh), strict=True):
+            candidate = Vessel(next(self._serials), state.copy(), self._time_s, sighting)
+            candidate.see(sighting)
+            self._vessels.append(candidate)
+
+    def _confirm(self) -> None:
+        newcomers = [vessel for vessel in self._vessels if not vessel.id and vessel.is_proven]
+        if not newcomers:
+            return
+        hidden = [vessel for vessel in self._vessels if vessel.id and vessel.unseen_frames]
+        for old, new in recognise(hidden, newcomers):
+            new.carry_on_from(old)
+            self._vessels.remove(old)
+        arrivals = [vessel for vessel in newcomers if not vessel.id]
+        for vessel in arrivals:
+            vessel.id = next(self._ids)
+        for vessel in hidden:
+            vessel.arrivals += len(arrivals)
+
+    def _strengths(self, found: Detections) -> Floats:
+        return np.minimum(found.scores / self._conf, 1)
+
+    def _sightings(self, filters: Filters, found: Detections) -> list[Sighting]:
+        columns = zip(
+            from_cxcywh(filters.mean(filters.position)).tolist(),
+            filters.mean(filters.velocity)[:, :2].tolist(),
+            filters.is_still().tolist(),
+            found.scores.tolist(),
+            self._strengths(found).tolist(),
+            found.labels,
+            strict=True,
+        )
+        return [
+            Sighting(self._time_s, tuple(xyxy), tuple(velocity), *rest)
+            for xyxy, velocity, *rest in columns
         ]
-        boxes = np.array([track.xyxy for track in tracks]).reshape(-1, 4)
-        overlap = ious(boxes, detections.xyxy)
-        pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
-        rows = {column: row for row, column in pairs if overlap[row, column] > 0.05}
-        for column, label in enumerate(detections.labels):
-            box, score = tuple(detections.xyxy[column].tolist()), float(detections.scores[column])
-            if column in rows:
-                old = tracks[rows[column]]
-                step = centres(np.array(box)) - centres(np.array(old.xyxy))
-                velocity = tuple((step / max(time_s - old.last_seen_s, 1e-3)).tolist())
-                tracks[rows[column]] = Track(
-                    old.id, box, score, label, old.first_seen_s, time_s, True, velocity
-                )
-            elif score >= self._conf:
-                self._last_id += 1
-                tracks.append(Track(self._last_id, box, score, label, time_s, time_s, True, (0, 0)))
-        self._tracks = tracks
-        return list(tracks)

@@ -1,0 +1,167 @@
+"""Where each vessel will be next.
+
+A moored barge, a jet ski and a ship seen from a rolling boat differ in agility by ten orders of
+magnitude, and no one Kalman filter suits them all. So each of a box's four numbers (centre x and y,
+width, height) has a bank of constant-velocity filters, from still to wild. Each filter knows how
+wrong it has been lately, and counts for as much as it has been right. The filters never mix, so the
+steady ones keep a vessel's course through any wobble, ready for when it is hidden.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hullsight.core.arrays import Bools, Floats, Ints
+
+# In box sizes and seconds: the spread of the speed at first sight; the variance that velocity and
+# position gain in a second; and the filter's share of belief at first sight, and after a long gap.
+_FIRST_SPEED, _VELOCITY_NOISE, _POSITION_NOISE, _FIRST_BELIEF, _LATER_BELIEF = np.array(
+    [
+        (0.00, 0.00, 5e-5, 0.20, 0.150),  # moored
+        (0.05, 2e-8, 1e-6, 0.20, 0.250),  # the long-run course
+        (0.10, 3e-6, 1e-5, 0.20, 0.350),  # a ship under way
+        (0.30, 3e-4, 1e-4, 0.15, 0.200),  # turning, or sliding into view
+        (1.50, 3e-2, 1e-3, 0.15, 0.030),  # a launch
+        (4.00, 3.00, 1e-2, 0.05, 0.010),  # a jet ski
+        (15.0, 3e02, 1e-1, 0.02, 0.005),  # seen from a rolling boat
+        (0.00, 0.00, 2e-1, 0.03, 0.005),  # restless, but going nowhere
+    ]
+).T[..., None]
+_COURSE = 1
+
+JITTER = 0.04
+"""A detector's usual error, in box sizes. Each filter learns its own multiple of this."""
+JITTER_PX = 0.4
+BELIEF_MEMORY_S = 30.0
+SURPRISE_RATE = 0.1
+MAX_SURPRISE_STEP = 12.0
+MIN_SURPRISE = 0.3
+REACH_SIGMAS = 7.0
+
+
+class Filters(NamedTuple):
+    """The banks of N vessels. Each field is [N, filter, 4], in pixels and seconds."""
+
+    position: Floats
+    velocity: Floats
+    position_variance: Floats
+    covariance: Floats
+    velocity_variance: Floats
+    jitter_variance: Floats
+    surprise: Floats
+    """Recent squared errors, as a multiple of what the filter expected."""
+    belief: Floats
+
+    @classmethod
+    def start(cls, cxcywh: Floats) -> "Filters":
+        jitter = _jitter_variance(cxcywh)
+        speed = _FIRST_SPEED * _motion_scale(cxcywh)
+        fields = cxcywh[:, None], 0.0, jitter, 0.0, speed**2, jitter, 1.0, _FIRST_BELIEF
+        return cls(*np.broadcast_arrays(*fields))
+
+    @classmethod
+    def unpack(cls, states: Floats) -> "Filters":
+        return cls(*states.swapaxes(0, 1))
+
+    def pack(self) -> Floats:
+        """One array, [N, field, filter, 4], so that each vessel can keep its own part."""
+        return np.array(self).swapaxes(0, 1)
+
+    def take(self, rows: Ints) -> "Filters":
+        return Filters(*(field[rows] for field in self))
+
+    def mean(self, values: Floats) -> Floats:
+        """Weigh each filter's value by the belief in it: [N, 4]."""
+        mean: Floats = np.einsum("nkc,nkc->nc", self.belief, values)
+        return mean
+
+    def error_variance(self) -> Floats:
+        """How far from its position each filter expects a detection."""
+        return (self.position_variance + self.jitter_variance) * self.surprise
+
+    def is_still(self) -> Bools:
+        """Whether each long-run course would take two minutes to cover the vessel's length."""
+        speed = np.abs(self.velocity[:, _COURSE, :2]).max(axis=1)
+        still: Bools = speed * 120 < self.position[:, _COURSE, 2:].max(axis=1)
+        return still
+
+    def predict(self, seconds: Floats) -> "Filters":
+        """Look ahead from each vessel's last sighting."""
+        t = seconds[:, None, None]
+        scale = _motion_scale(self.mean(self.position)) ** 2
+        gained = _VELOCITY_NOISE * scale * t
+        covariance = self.covariance + t * (self.velocity_variance + gained / 2)
+        spread = 2 * self.covariance + t * (self.velocity_variance + gained / 3)
+        kept = np.exp(-t / BELIEF_MEMORY_S)
+        return self._replace(
+            position=self.position + t * self.velocity,
+            position_variance=self.position_variance + t * (spread + _POSITION_NOISE * scale),
+            covariance=covariance,
+            velocity_variance=self.velocity_variance + gained,
+            belief=kept * self.belief + (1 - kept) * _LATER_BELIEF,
+        )
+
+    def correct(self, cxcywh: Floats) -> "Filters":
+        """Take in one detection for each vessel."""
+        error = cxcywh[:, None] - self.position
+        variance = self.position_variance + self.jitter_variance
+        position_gain, velocity_gain = self.position_variance / variance, self.covariance / variance
+        belief = self.belief * student_density(error, variance * self.surprise) + 1e-300
+        surprise = np.minimum(error**2 / variance, MAX_SURPRISE_STEP * self.surprise)
+        surprise = self.surprise + SURPRISE_RATE * (surprise - self.surprise)
+        return Filters(
+            position=self.position + position_gain * error,
+            velocity=self.velocity + velocity_gain * error,
+            position_variance=self.position_variance * (1 - position_gain),
+            covariance=self.covariance * (1 - position_gain),
+            velocity_variance=self.velocity_variance - velocity_gain * self.covariance,
+            jitter_variance=np.broadcast_to(_jitter_variance(cxcywh), error.shape),
+            surprise=np.maximum(surprise, MIN_SURPRISE),
+            belief=belief / belief.sum(axis=1, keepdims=True),
+        )
+
+    def log_densities(self, cxcywh: Floats) -> tuple[Ints, Ints, Floats]:
+        """The vessel and the detection of each pair worth a look, and log densities, [pair, 4].
+
+        A density is per box size, so it is the same at any scale.
+        """
+        variance = self.error_variance()
+        sizes = cxcywh[:, [2, 3, 2, 3]]
+        rows, columns = self._within_reach(cxcywh, variance)
+        each = student_density(cxcywh[columns, None] - self.position[rows], variance[rows])
+        mixed = np.einsum("nkc,nkc->nc", self.belief[rows], each) * sizes[columns]
+        return rows, columns, np.log(mixed + 1e-300)
+
+    def _within_reach(self, cxcywh: Floats, variance: Floats) -> tuple[Ints, ...]:
+        spread = np.sqrt(variance[..., :2])
+        height = self.belief[..., :2] / spread
+        # A filter whose peak is a tiny part of the highest cannot make a match.
+        reach = np.where(
+            height > 1e-4 * height.max(axis=1, keepdims=True), REACH_SIGMAS * spread, -np.inf
+        )
+        low = (self.position[..., :2] - reach).min(axis=1)
+        high = (self.position[..., :2] + reach).max(axis=1)
+        x, y = cxcywh[:, 0], cxcywh[:, 1]
+        inside = (x > low[:, :1]) & (x < high[:, :1]) & (y > low[:, 1:]) & (y < high[:, 1:])
+        return np.nonzero(inside)
+
+
+def student_density(error: Floats | float, variance: Floats | float) -> Floats:
+    """Student's t with five degrees of freedom: detectors err far more often than a Gaussian."""
+    base = 1 + error * error / (5 * variance)
+    density: Floats = 0.38 / (np.sqrt(variance) * base * base * base)
+    return density
+
+
+def _jitter_variance(cxcywh: Floats) -> Floats:
+    return (JITTER * cxcywh[:, None, [2, 3, 2, 3]]) ** 2 + JITTER_PX**2
+
+
+def _motion_scale(cxcywh: Floats) -> Floats:
+    """Vessels move sideways by their long side, and hardly change in height."""
+    return np.maximum(cxcywh[:, None, [2, 3, 2, 3]], cxcywh[:, None, 3:]).clip(1) * (1, 1, 1, 0.5)
+
+
+def move(state: Floats, shift: Floats) -> None:
+    """Shift one vessel's packed filters across the picture, in place."""
+    state[0, :, :2] += shift
