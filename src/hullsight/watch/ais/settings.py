@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from hullsight.watch.ais.landmarks import fit_pose
+
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -33,7 +35,7 @@ class AisSettings(_Table):
 
 
 class Landmark(_Table):
-    """A point at water level: where it is in the picture (0 to 1 from the top left) and on Earth."""
+    """A point at water level: in the picture (0 to 1 from the top left) and on Earth."""
 
     x: Fraction
     y: Fraction
@@ -54,6 +56,8 @@ class Calibration(_Table):
     """Of the picture's centre. Negative looks down."""
     field_of_view_deg: float | None = Field(None, ge=0.5, le=150)
     """From the picture's left edge to its right."""
+    angle_error_deg: float = Field(1, gt=0, le=10)
+    """How well bearing and tilt are known. It sets the error estimates."""
     points: tuple[Landmark, ...] = Field((), max_length=100)
 
     @model_validator(mode="after")
@@ -65,4 +69,8 @@ class Calibration(_Table):
             raise ValueError(f"points needs four or more entries, not {len(self.points)}")
         if not self.points and missing:
             raise ValueError(f"add {', '.join(missing)}, or give four or more points instead")
+        if self.points:
+            fit_pose(self.points)
+        elif (self.tilt_deg or 0) > (self.field_of_view_deg or 0) / 2:
+            raise ValueError("at this tilt_deg the camera sees only sky; negative looks down")
         return self

@@ -1,0 +1,180 @@
+"""How often a box gets the right MMSI, on FVessel's clip-01 and in generated scenes.
+
+python -m benchmarks.ais DATA, where DATA holds fvessel/ and ais-logs/.
+"""
+
+import argparse
+import csv
+import json
+import math
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.ais_scenes import SIZE, START_S, Scene, as_track, sentences, ten_crossing_ships
+from hullsight.tracking.track import Box
+from hullsight.watch.ais.feed import open_feed
+from hullsight.watch.ais.identifier import Identifier
+from hullsight.watch.ais.identity import Identity
+from hullsight.watch.ais.nmea import Decoder
+from hullsight.watch.ais.replay import read_lines
+from hullsight.watch.ais.settings import AisSettings, Calibration
+
+CLIP_START_S = 1_654_315_512
+CLIP_SIZE = (2560, 1440)
+Answers = dict[int, list[Identity]]
+"""By true MMSI: the answer for each of the vessel's boxes, as given at that moment."""
+
+
+def follow(
+    identifier: Identifier, frames: Iterable[tuple[float, Mapping[int, Box]]], size: tuple[int, int]
+) -> Answers:
+    """Tracks are the true ones, and end after 45 s unseen."""
+    answers: Answers = {}
+    last_seen_s: dict[int, float] = {}
+    for unix_s, boxes in frames:
+        last_seen_s |= dict.fromkeys(boxes, unix_s)
+        alive = [mmsi for mmsi, seen_s in last_seen_s.items() if unix_s - seen_s < 45]
+        identifier.update([as_track(mmsi, boxes.get(mmsi), unix_s) for mmsi in alive], unix_s, size)
+        for mmsi in boxes:
+            answers.setdefault(mmsi, []).append(identifier.identify(mmsi))
+    return answers
+
+
+def scene_frames(scene: Scene) -> Iterator[tuple[float, dict[int, Box]]]:
+    for time_s in range(scene.seconds):
+        yield START_S + time_s + scene.clock_off_s, scene.boxes(time_s)
+
+
+def run_scene(scene: Scene, calibration: Calibration, folder: Path) -> Answers:
+    with open_feed(AisSettings(source=str(scene.write_log(folder / "scene.nmea")))) as feed:
+        return follow(Identifier(calibration, feed), scene_frames(scene), SIZE)
+
+
+def clip_calibration(clip: Path, centred: bool = True, bearing_off: float = 0) -> Calibration:
+    """FVessel's angles are those of its principal point, which is not the picture's centre."""
+    lon, lat, bearing, tilt, height, field_of_view, _, fx, fy, u0, v0 = json.loads(
+        (clip / "camera_para.txt").read_text()
+    )
+    if centred:
+        bearing += math.degrees(math.atan((CLIP_SIZE[0] / 2 - u0) / fx))
+        tilt -= math.degrees(math.atan((CLIP_SIZE[1] / 2 - v0) / fy))
+    return Calibration(
+        latitude=lat, longitude=lon, height_m=height, bearing_deg=(bearing + bearing_off) % 360,
+        tilt_deg=tilt, field_of_view_deg=field_of_view,
+    )  # fmt: skip
+
+
+def write_clip_log(clip: Path, path: Path, without: int | None = None) -> Path:
+    """Each report enters the log no sooner than the file in which it first stands."""
+    heard: dict[tuple[str, str], list[str]] = {}
+    for second, table in enumerate(sorted((clip / "ais").glob("*.csv"))):
+        for row in csv.DictReader(table.read_text().splitlines()):
+            if (key := (row["mmsi"], row["timestamp"])) in heard or int(row["mmsi"]) == without:
+                continue
+            fix_s = int(row["timestamp"]) // 1000
+            fields = {name: float(row[name]) for name in ("lat", "lon", "speed", "course")}
+            heard[key] = sentences(
+                max(fix_s, CLIP_START_S + second) if second else fix_s, type=int(row["type"]),
+                mmsi=row["mmsi"], heading=int(row["heading"]), second=fix_s % 60, **fields,
+            )  # fmt: skip
+    path.write_text("".join(f"{line}\n" for lines in heard.values() for line in lines))
+    return path
+
+
+def run_clip(
+    clip: Path, calibration: Calibration, folder: Path, without: int | None = None, off_s: int = 0
+) -> Answers:
+    frames: dict[float, dict[int, Box]] = {}
+    for row in np.loadtxt(clip / "clip-01_gt_fusion.txt", delimiter=",").tolist():
+        second, mmsi, left, top, width, height = row[:6]
+        boxes = frames.setdefault(CLIP_START_S + second + off_s, {})
+        boxes[int(mmsi)] = (left, top, left + width, top + height)
+    log = write_clip_log(clip, folder / "clip.nmea", without)
+    with open_feed(AisSettings(source=str(log))) as feed:
+        return follow(Identifier(calibration, feed), sorted(frames.items()), CLIP_SIZE)
+
+
+@dataclass
+class Tally:
+    """Outcomes of boxes, and of tracks at their ends, which is what a passage keeps."""
+
+    boxes: Counter[str] = field(default_factory=Counter)
+    tracks: Counter[str] = field(default_factory=Counter)
+
+    def add(self, answers: Answers, silent: Collection[int]) -> None:
+        for mmsi, identities in answers.items():
+            right, none = "right", "silent, no match" if mmsi in silent else "missed"
+            wrong = "silent, borrowed" if mmsi in silent else "wrong"
+            outcomes = [{mmsi: right, None: none}.get(each.mmsi, wrong) for each in identities]
+            self.boxes.update(outcomes)
+            self.tracks[outcomes[-1]] += 1
+
+
+def report_clip(clip: Path, folder: Path) -> None:
+    calibration = clip_calibration(clip)
+    for name, stated, without, off_s in (
+        ("its own parameters", calibration, None, 0),
+        ("without 380000000", calibration, 380_000_000, 0),
+        ("without 290000000", calibration, 290_000_000, 0),
+        ("principal point ignored", clip_calibration(clip, centred=False), None, 0),
+        ("bearing +4 degrees", clip_calibration(clip, bearing_off=4), None, 0),
+        ("bearing -4 degrees", clip_calibration(clip, bearing_off=-4), None, 0),
+        ("clock +20 s", calibration, None, 20),
+        ("clock -20 s", calibration, None, -20),
+    ):
+        answers = run_clip(clip, stated, folder, without, off_s)
+        print(f"clip-01, {name}:")
+        for mmsi, identities in answers.items():
+            counts = Counter(str(each.mmsi or each.status) for each in identities)
+            print(f"  {mmsi}: {dict(counts)}")
+
+
+def report_scenes(seeds: range, folder: Path) -> None:
+    for name, bearing_off, tilt_off, clock_off_s, most_late_s in (
+        ("true calibration and clock", 0, 0, 0, 0),
+        ("bearing 4 and tilt 2 degrees out, clock 20 s out, reports 0-20 s late", 4, 2, 20, 20),
+    ):
+        tally, started_s = Tally(), time.process_time()
+        for seed in seeds:
+            ships, sign = ten_crossing_ships(seed), (-1) ** seed
+            scene = Scene(ships, clock_off_s=sign * clock_off_s, most_late_s=most_late_s, seed=seed)
+            calibration = scene.view.calibration(bearing_off * (-1) ** (seed // 2), sign * tilt_off)
+            silent = [ship.mmsi for ship in ships if not ship.report_s]
+            tally.add(run_scene(scene, calibration, folder), silent)
+        cost_ms = (time.process_time() - started_s) / len(seeds) / scene.seconds * 1000
+        print(f"{len(seeds)} scenes, {name} ({cost_ms:.1f} ms of CPU a second of video):")
+        print(f"  boxes: {dict(sorted(tally.boxes.items()))}")
+        print(f"  tracks: {dict(sorted(tally.tracks.items()))}")
+
+
+def report_logs(folder: Path) -> None:
+    for path in sorted([*folder.glob("*.log"), *folder.glob("*.nmea")]):
+        lines, decoder, started_s = list(read_lines(path)), Decoder(), time.process_time()
+        messages = sum(1 for _ in decoder.decode_all(lines))
+        print(
+            f"{path.name}: {len(lines)} lines, {decoder.decoded_lines} decoded ({messages} messages"
+            f"), {decoder.bad_lines} bad, in {time.process_time() - started_s:.2f} s"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    # The matcher was developed on seeds below 100.
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--scenes", type=int, default=20)
+    options = parser.parse_args()
+    folder = Path("runs/ais")
+    folder.mkdir(parents=True, exist_ok=True)
+    report_logs(options.data / "ais-logs")
+    report_clip(options.data / "fvessel" / "clip-01", folder)
+    report_scenes(range(options.first_seed, options.first_seed + options.scenes), folder)
+
+
+if __name__ == "__main__":
+    main()

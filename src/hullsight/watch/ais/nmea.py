@@ -1,0 +1,88 @@
+"""From lines of NMEA to AIS messages, accounting for every line."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from pyais.exceptions import AISBaseException
+from pyais.messages import ANY_MESSAGE, AISSentence
+
+from hullsight.watch.ais.stamps import read_stamp
+
+MAX_LINE = 1024
+SENTENCE = re.compile(r"![A-Z]{2}VD[MO],\d,\d,\d*,\w?,[0-W`-w]*,\d\*[0-9A-Fa-f]{2}", re.ASCII)
+
+# pyais decodes a message that is cut short, with wrong values in its last fields.
+_LEAST_BITS = {1: 168, 2: 168, 3: 168, 5: 420, 18: 168, 19: 312, 24: 160}
+_HEADER_BITS = 38
+_MAX_UNFINISHED = 64
+
+
+@dataclass(frozen=True)
+class Message:
+    content: ANY_MESSAGE
+    stamp_s: float | None
+    """Unix time, if the line gave one."""
+
+
+class Decoder:
+    """Joins multipart messages. A line counts as decoded only once its message is whole."""
+
+    def __init__(self) -> None:
+        self.decoded_lines = 0
+        self.bad_lines = 0
+        self._unfinished: dict[tuple[object, ...], tuple[list[AISSentence], float | None]] = {}
+
+    def decode(self, line: str) -> Message | None:
+        try:
+            sentence, stamp_s = _parse(line)
+        except (ValueError, AISBaseException):
+            self.bad_lines += 1
+            return None
+
+        key = (sentence.channel, sentence.seq_id, sentence.frag_cnt)
+        parts, first_stamp_s = self._unfinished.pop(key, ([], None))
+        if sentence.frag_num != len(parts) + 1:
+            self.bad_lines += len(parts)
+            parts, first_stamp_s = [], None
+            if sentence.frag_num != 1:
+                self.bad_lines += 1
+                return None
+        parts.append(sentence)
+        stamp_s = first_stamp_s or stamp_s
+        if len(parts) == sentence.frag_cnt:
+            return self._assemble(parts, stamp_s)
+
+        self._unfinished[key] = (parts, stamp_s)
+        if len(self._unfinished) > _MAX_UNFINISHED:
+            self.bad_lines += len(self._unfinished.pop(next(iter(self._unfinished)))[0])
+        return None
+
+    def decode_all(self, lines: Iterable[str]) -> Iterator[Message]:
+        yield from filter(None, map(self.decode, lines))
+        self.drop_unfinished()
+
+    def drop_unfinished(self) -> None:
+        """The stream has ended, so the missing parts will not come."""
+        self.bad_lines += sum(len(parts) for parts, _ in self._unfinished.values())
+        self._unfinished.clear()
+
+    def _assemble(self, parts: list[AISSentence], stamp_s: float | None) -> Message | None:
+        whole = AISSentence.assemble_from_iterable(parts)
+        try:
+            if len(whole.bv) < _LEAST_BITS.get(whole.ais_id, _HEADER_BITS):
+                raise ValueError("the message is cut short")
+            content = whole.decode()
+        except (ValueError, AISBaseException):
+            self.bad_lines += len(parts)
+            return None
+        self.decoded_lines += len(parts)
+        return Message(content, stamp_s)
+
+
+def _parse(line: str) -> tuple[AISSentence, float | None]:
+    found = SENTENCE.search(line, endpos=MAX_LINE)
+    if found is None or not (sentence := AISSentence(found[0].encode())).is_valid:
+        raise ValueError("not a sound AIS sentence")
+    beside = f"{line[: found.start()]} {line[found.end() : MAX_LINE]}"
+    return sentence, None if beside.isspace() else read_stamp(beside)
