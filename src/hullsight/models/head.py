@@ -40,10 +40,10 @@ class Level(nn.Module):
                 Conv(channels, box_width, 3), Conv(box_width, box_width, 3)
             )
             self.class_tower = nn.Sequential(
-                Conv(channels, channels, 3, groups=channels),
-                Conv(channels, class_width),
-                Conv(class_width, class_width, 3, groups=class_width),
-                Conv(class_width, class_width),
+                *(
+                    nn.Sequential(Conv(width, width, 3, groups=width), Conv(width, class_width))
+                    for width in (channels, class_width)
+                )
             )
 
         sides = BranchMean(box_width, 4 * BINS, branches)

@@ -1,0 +1,38 @@
+"""`hullsight models`"""
+
+from dataclasses import asdict
+from json import dumps
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from hullsight.core.architecture import PRESETS
+from hullsight.core.errors import require_extra
+
+
+def models(
+    *,
+    classes: Annotated[int, Parameter(validator=validators.Number(gt=0, lte=100_000))] = 80,
+    json: Annotated[bool, Parameter(negative=())] = False,
+) -> None:
+    """List the models, with their parameters and GFLOPs at 640x640, before folding.
+
+    Example: `hullsight models --classes 6`
+
+    Parameters
+    ----------
+    classes
+        The number of classes, on which the size of the head depends.
+    json
+        Print JSON.
+    """
+    require_extra("train", "torch", "timm")
+    from hullsight.models.cost import cost_of
+
+    costs = {name: cost_of(architecture, classes) for name, architecture in PRESETS.items()}
+    if json:
+        print(dumps([{"name": name, **asdict(cost)} for name, cost in costs.items()]))
+        return
+    print(f"{'Model':<18}{'Parameters':>12}{'GFLOPs':>8}")
+    for name, cost in costs.items():
+        print(f"{name:<18}{cost.parameters:>12,}{cost.gflops:>8.2f}")
