@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hullsight.jobs.detect_results import FrameResult
 
 log = logging.getLogger(__name__)
-_FLAT = Parameter(name="*", negative_iterable=(), negative_none=())
+_FLAT = Parameter(name="*", negative_iterable=(), negative_none=(), show_default=False)
 
 
 def detect(

@@ -1,6 +1,7 @@
 """Detection over files, folders and patterns."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
 
@@ -13,7 +14,7 @@ from hullsight.jobs.detect_results import FrameResult, Unreadable
 from hullsight.jobs.detector import Detector
 from hullsight.jobs.detector_options import DetectorOptions
 from hullsight.jobs.sources import Source
-from hullsight.jobs.spread import spread
+from hullsight.jobs.spread import connected, spread
 
 Outcome = FrameResult | Unreadable
 
@@ -35,21 +36,29 @@ def detect(
         classes = Detector(**vars(on_cpu)).card.classes
         files = _on_cluster(detector, options, sources)
 
-    if options.out:
-        journal.begin(options.out, detector, options)
-    with writing_results(options, classes) as writers:
+    with ExitStack() as stack:
+        if options.ray is not None:  # First, so that a wrong address costs no earlier results.
+            stack.enter_context(connected(options.ray))
+        if options.out:
+            journal.begin(options.out, sources[0].root, detector, options)
+        writers = stack.enter_context(writing_results(options, classes))
         for source, outcomes in zip(sources, files, strict=True):
             for outcome in outcomes:
                 if isinstance(outcome, FrameResult):
                     for write in writers:
                         write(source, outcome)
                 yield outcome
+    if options.out:
+        journal.tidy(options.out)
 
 
 def _here(job: FileJob, sources: Sequence[Source]) -> Iterator[Iterable[Outcome]]:
     """Stills share the cores among them. A video has them all for its frames."""
     for is_video, run in groupby(sources, key=lambda source: source.is_video):
-        yield from map(job.stream, run) if is_video else overlapped(job, run, job.detector.callers)
+        if is_video:
+            yield from map(job.stream, run)
+        else:
+            yield from overlapped(job, run, job.detector.callers)
 
 
 def _on_cluster(

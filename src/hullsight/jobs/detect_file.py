@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,7 +34,7 @@ class FileJob:
     options: DetectOptions
     callers: int | None = None
 
-    @property
+    @cached_property
     def detector(self) -> Detector:
         return batch_detector(self.detector_options, self.callers)
 

@@ -21,30 +21,38 @@ _RESULTS = ("detections.jsonl", "detections.csv", "annotated", "coco", "yolo")
 _FREE_TO_CHANGE = ("model", "backend", "device", "threads")
 
 
-def begin(out: Path, detector: DetectorOptions, options: DetectOptions) -> None:
+def begin(out: Path, root: Path, detector: DetectorOptions, options: DetectOptions) -> None:
     """Claim the folder, or check that the run in it can be carried on."""
-    record, settings = out / _JOURNAL / "run.json", _settings(detector, options)
+    record, settings = out / _JOURNAL / "run.json", _settings(root, detector, options)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give a folder for --out.")
+    finished = out / _JOURNAL / "files"
     earlier = [out / name for name in _RESULTS if (out / name).exists()]
     if not record.exists():
         if earlier:
             raise InputError(f"{earlier[0]} is in the way. Move it, or give another --out.")
+    elif options.overwrite:
+        # The finished files' records go first and the claim stays, in case this is interrupted.
+        for path in (finished, *earlier):
+            _remove(path)
     elif options.resume:
         stored = json.loads(record.read_text("utf-8"))
         if changed := [name for name, value in settings.items() if stored.get(name) != value]:
             raise InputError(
-                f"The run in {out} had another {' and '.join(changed).replace('_', '-')}. "
+                f"The run in {out} had another {' and '.join(changed).replace('_', ' ')}. "
                 "Resume it with the same, or start again with --overwrite."
             )
-    elif options.overwrite:
-        # The finished files' records go first and the claim stays, in case this is interrupted.
-        for path in (out / _JOURNAL / "files", *earlier):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-    else:
+    elif any(finished.rglob("*.jsonl")):
         raise InputError(f"{out} holds an earlier run. Add --resume or --overwrite.")
     with replacing(record) as scratch:
         scratch.write_text(json.dumps(settings), "utf-8")
+
+
+def tidy(out: Path) -> None:
+    """Remove the half-written files that killed processes left."""
+    for pattern in (*(f"{name}/**/.[0-9]*.*" for name in (*_RESULTS, _JOURNAL)), ".*.detections.*"):
+        for scratch in list(out.glob(pattern)):
+            scratch.unlink()
 
 
 def is_finished(out: Path, source: Source) -> bool:
@@ -73,6 +81,13 @@ def recorded(out: Path, source: Source, results: Iterable[FrameResult]) -> Itera
             yield result
 
 
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def _entry(out: Path, source: Source) -> Path:
     return source.result(out / _JOURNAL / "files", ".jsonl")
 
@@ -82,13 +97,14 @@ def _stamp(source: Source) -> str:
     return json.dumps([source.path.name, status.st_size, status.st_mtime_ns]) + "\n"
 
 
-def _settings(detector: DetectorOptions, options: DetectOptions) -> dict[str, object]:
+def _settings(root: Path, detector: DetectorOptions, options: DetectOptions) -> dict[str, object]:
     """All that decides the results, as it reads back from JSON."""
     with find_model(detector.model).open("rb") as model:
         digest = hashlib.file_digest(model, "sha256").hexdigest()
     settings = {
         "journal_version": FORMAT_VERSION,
         **{name: value for name, value in asdict(detector).items() if name not in _FREE_TO_CHANGE},
+        "input_folder": str(root),
         "model": digest,
         "format": options.formats,
         "draw": options.draw,

@@ -50,6 +50,8 @@ class Detector:
         chosen = DetectorOptions(find_model(model), **options)
         size = None if chosen.size is None else parse_size(chosen.size)
         backend = open_backend(chosen, callers)
+        if size and isinstance(backend, OnnxBackend):
+            size = backend.usable_size(size)
         self.card, self.callers = backend.card, callers
         self.finder = Finder(
             backend, size, chosen.conf, chosen.iou, chosen.max_detections, every_class, chosen.only

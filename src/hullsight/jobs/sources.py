@@ -26,6 +26,8 @@ class Source:
     path: Path
     name: Path
     """Relative, without a suffix and unique in any letter case: what its results are called."""
+    root: Path
+    """The folder, common to all sources, that `name` starts from."""
 
     @property
     def is_video(self) -> bool:
@@ -59,7 +61,7 @@ def find_sources(arguments: Sequence[Path | str], out: Path | None = None) -> li
         while str(name).casefold() in taken:
             name = name.with_name(f"{name.name}_{path.suffix[1:].lower()}")
         taken.add(str(name).casefold())
-        sources.append(Source(path, name))
+        sources.append(Source(path, name, common_root))
     return sources
 
 

@@ -1,10 +1,13 @@
 """One function over many items, on this machine or on a Ray cluster."""
 
 import os
+import socket
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar, cast
 
 from hullsight.core.errors import InputError, require_extra
 from hullsight.core.overlap import ahead
@@ -15,6 +18,7 @@ Result = TypeVar("Result")
 
 RETRIES = 3
 _TASKS_AHEAD = 2000
+_CONNECT_TIMEOUT_S = 10
 
 
 def spread(
@@ -33,7 +37,7 @@ def spread(
     if ray_address is None:
         yield from map(work, items)
         return
-    with _connected(ray_address) as ray:
+    with connected(ray_address) as ray:
         if (present := ray.cluster_resources().get("GPU", 0)) < gpus:
             raise InputError(
                 f"The cluster at {ray_address} has {present:g} GPUs. Use --device cpu."
@@ -59,18 +63,17 @@ def _run_in(folder: Path, work: Callable[[Item], Result], item: Item) -> Result:
 
 
 @contextmanager
-def _connected(address: str) -> Iterator[Any]:
-    """Join a running cluster. None is ever started here: a new head asks cloud metadata services
-    where it runs, even with its usage reports and dashboard off.
+def connected(address: str) -> Iterator[Any]:
+    """Join a running cluster, unless this process has already.
+
+    None is ever started here: a new head asks cloud metadata services where it runs, even with its
+    usage reports and dashboard off.
     """
     require_extra("ray", "ray")
     if address == "auto":
         address = os.environ.get("RAY_ADDRESS") or address
-    if address != "auto" and ":" not in address:
-        raise InputError(
-            f"'{address}' is not the address of a Ray cluster. Give HOST:PORT or auto, "
-            "or leave out --ray to use this machine."
-        )
+    if address != "auto":
+        _check_address(address)
     turn_off_usage_reports()
     # Keeps Ray from aiming a socket at a public address to learn this machine's own. A driver
     # takes its address from the node that it joins, so clusters of many machines still work.
@@ -82,12 +85,41 @@ def _connected(address: str) -> Iterator[Any]:
         return
     try:
         ray.init(address, log_to_driver=False, logging_level="error")
-    except (ConnectionError, RuntimeError, ValueError) as error:
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise InputError(
-            f"The Ray cluster at {address} cannot be joined ({cause}). Run this on a node of it."
+            f"The Ray cluster at {address} cannot be joined ({cause}). "
+            "Run this on one of its nodes, with its RAY_AUTH_MODE and token."
         ) from error
     try:
-        yield ray
+        with redirect_stdout(cast(TextIO, _WithoutRayNotices(sys.stdout))):
+            yield ray
     finally:
         ray.shutdown()
+
+
+class _WithoutRayNotices:
+    """Ray's threads print a worker's death to stdout, amid the results. This moves it to stderr."""
+
+    def __init__(self, stdout: TextIO) -> None:
+        self._stdout = stdout
+
+    def __getattr__(self, name: str) -> object:
+        is_ray = threading.current_thread().name.startswith("ray_")
+        return getattr(sys.stderr if is_ray else self._stdout, name)
+
+
+def _check_address(address: str) -> None:
+    """Ray itself would keep trying a wrong address for minutes."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if not host or not port.isdecimal():
+        raise InputError(
+            f"'{address}' is not the address of a Ray cluster. Give HOST:PORT or auto, "
+            "or leave out --ray to use this machine."
+        )
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_TIMEOUT_S).close()
+    except OSError as error:
+        raise InputError(
+            f"Nothing answers at {address} ({error}). Start a Ray cluster there first."
+        ) from error

@@ -9,6 +9,7 @@ from hullsight.core.arrays import Floats, Pixels
 from hullsight.core.card import METADATA_KEY, ModelCard
 from hullsight.core.cores import usable_cores
 from hullsight.core.errors import InputError
+from hullsight.core.size import Size
 from hullsight.media.letterbox import pad
 from hullsight.runtime import yolo_layout
 from hullsight.runtime.engine import Engine
@@ -37,7 +38,8 @@ class OnnxBackend:
 
     def __call__(self, images: Pixels) -> tuple[Floats, Floats]:
         if self.fixed_shape and images.shape[2:0:-1] != self.fixed_shape:
-            images = self._padded(images, *self.fixed_shape)
+            self.usable_size((images.shape[2], images.shape[1]))
+            images = np.stack([pad(image, *self.fixed_shape) for image in images])
         if self._batch in (None, len(images)):
             return self._run(images)
         # A graph with a fixed batch gets full ones, the last filled up with repeats.
@@ -49,13 +51,19 @@ class OnnxBackend:
         boxes, scores = (np.concatenate(part)[: len(images)] for part in zip(*parts, strict=True))
         return boxes, scores
 
-    def _padded(self, images: Pixels, width: int, height: int) -> Pixels:
-        if images.shape[2] > width or images.shape[1] > height:
+    def usable_size(self, size: Size) -> Size:
+        """`size`, if the graph can take it. Its own long side stands for a fixed graph's shape."""
+        if not self.fixed_shape:
+            return size
+        if size == max(self.fixed_shape):
+            return self.fixed_shape
+        width, height = (size, size) if isinstance(size, int) else size
+        if width > self.fixed_shape[0] or height > self.fixed_shape[1]:
             raise InputError(
-                f"{self._path} was exported for {width}x{height} pixels and takes no more. "
-                "Leave out --size, or export it again."
+                f"{self._path} was exported for {self.fixed_shape[0]}x{self.fixed_shape[1]} pixels "
+                "and takes no more. Leave out --size, or export it again."
             )
-        return np.stack([pad(image, width, height) for image in images])
+        return size
 
     def _run(self, images: Pixels) -> tuple[Floats, Floats]:
         if not self._is_yolo_layout:
