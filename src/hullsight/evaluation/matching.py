@@ -68,7 +68,7 @@ class Matcher:
         self._found = self._truth.load_res(np.column_stack(rows))
 
     def precisions(self) -> Floats:
-        """[IoU threshold, recall, class, size], with any size first. NaN where there is no truth."""
+        """[IoU threshold, recall, class, size], with any size first. NaN without truth."""
         evaluation = self._evaluate(IOU_THRESHOLDS, [ANY_AREA, *SIZES.values()])
         evaluation.accumulate()
         assert evaluation.eval is not None

@@ -43,6 +43,8 @@ def write_report(
     with replacing(folder / NUMBERS) as scratch:
         scratch.write_text(json.dumps(scores.to_json() | errors.to_json(), indent=1))
     plots = folder / PLOTS
+    for stale in (*plots.glob("training.p??"), *plots.glob("weather.p??")):
+        stale.unlink()
     sections = [
         _scores(scores, plots),
         _training(history, plots),
@@ -56,7 +58,7 @@ def write_report(
         "mAP50-95": f"{scores.map50_95:.3f}",
         "Precision": f"{scores.precision:.3f}",
         "Recall": f"{scores.recall:.3f}",
-        "False alarms per image": f"{scores.false_alarms_per_image:.2f}",
+        "False alarms/image": f"{scores.false_alarms_per_image:.2f}",
         "Threshold": f"{scores.conf:.3f}",
     }
     write_page(folder / PAGE, title, list(filter(None, sections)), headline, scores.notes)
@@ -65,9 +67,9 @@ def write_report(
 
 def _scores(scores: Scores, plots: Path) -> Section:
     text = (
-        f"{scores.images:,} pictures with {scores.boxes:,} true boxes. Precision, recall and errors "
-        f"are counted at a confidence of {scores.conf:.3f} and an IoU of 0.5. The best F1, and so "
-        f"the recommended threshold, lies at {scores.best_conf:.3f}."
+        f"{scores.images:,} pictures with {scores.boxes:,} true boxes. Precision, recall and "
+        f"errors are counted at a confidence of {scores.conf:.3f} and an IoU of 0.5. The best F1, "
+        f"and so the recommended threshold, lies at {scores.best_conf:.3f}."
     )
     sizes = "By area in source pixels: small is under 32², and large over 96²."
     pictures = [

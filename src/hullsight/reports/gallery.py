@@ -19,8 +19,10 @@ _MAX_CAPTIONS = 12
 def marked(outcome: Outcome, long_side: int = 720, missed_before: Bools | None = None) -> Pixels:
     """True boxes in `missed_before` that now have a hit are drawn in blue, as recovered."""
     sample, found = outcome.sample, outcome.found
-    shape = fitted_shape(sample.width, sample.height, long_side)
-    canvas = resize(read_image(sample.path), *shape).copy()
+    pixels = read_image(sample.path)
+    width, height = sample.width or pixels.shape[1], sample.height or pixels.shape[0]
+    shape = fitted_shape(width, height, long_side)
+    canvas = resize(pixels, *shape).copy()
     recovered = [] if missed_before is None else outcome.pairs[missed_before & ~outcome.missed]
     marks: list[tuple[Floats, Colour, str]] = [
         (sample.xyxy[index], _MISS, f"missed {found.classes[sample.class_ids[index]]}")
@@ -33,7 +35,7 @@ def marked(outcome: Outcome, long_side: int = 720, missed_before: Bools | None =
         elif verdict in FALSE_ALARMS:
             marks.append((found.xyxy[index], _FALSE_ALARM, f"{text}: {verdict}"))
     is_crowded = len(marks) > _MAX_CAPTIONS
-    corners = [np.rint(xyxy * shape[0] / sample.width).astype(int).tolist() for xyxy, _, _ in marks]
+    corners = [np.rint(xyxy * shape[0] / width).astype(int).tolist() for xyxy, _, _ in marks]
     for box, (_, colour, _) in zip(corners, marks, strict=True):
         cv2.rectangle(canvas, box[:2], box[2:], colour, 1 if is_crowded else 2)
     for (left, top, _, bottom), (_, colour, text) in zip(corners, marks, strict=True):

@@ -71,8 +71,8 @@ def _panels(titles: Sequence[str]) -> tuple[Figure, dict[str, Axes]]:
         for place, title in enumerate(titles, start=1)
     }
     for axes in panels.values():
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-        axes.yaxis.set_major_locator(MaxNLocator(4))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5], integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5]))
     return figure, panels
 
 

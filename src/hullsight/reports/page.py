@@ -13,18 +13,11 @@ from hullsight import __version__
 from hullsight.core.arrays import Pixels
 from hullsight.core.files import replacing
 from hullsight.reports.style import data_uri, publish
+from hullsight.reports.table import Table as Table
 
 _TEMPLATES = Environment(
     loader=PackageLoader("hullsight.reports"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-
-
-@dataclass(frozen=True)
-class Table:
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    text_columns: int = 1
-    """How many columns, from the left, hold words. The rest are numbers, set to the right."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hullsight.core.arrays import Floats
-from hullsight.evaluation.curves import THRESHOLDS
+from hullsight.evaluation.curves import THRESHOLDS, step_of
 from hullsight.evaluation.errors import MATCH_IOU, ErrorAnalysis
 from hullsight.evaluation.matching import RECALLS
 from hullsight.evaluation.metrics import ClassScores, Scores, SizeScores
@@ -31,13 +31,14 @@ def pr_figure(scores: Scores) -> Figure:
 @plot_style()
 def confidence_figure(scores: Scores, curves: Floats, label: str) -> Figure:
     """`curves` is the precision, recall or F1 of `scores.curves`."""
-    # A line ends at its last detection: beyond that there is nothing to measure.
-    detected = scores.curves.hits + scores.curves.false_alarms > 0
-    mean = np.where(scores.curves.mean(detected * 1.0) > 0, scores.curves.mean(curves), np.nan)
+    mean = scores.curves.mean(curves)
+    if label == "Precision":
+        # A class has none beyond its last detection, and nor then has the mean.
+        silent = scores.curves.hits + scores.curves.false_alarms == 0
+        lost = silent[~silent[:, step_of(scores.conf)]].any(axis=0) | silent.all(axis=0)
+        curves, mean = np.where(silent, np.nan, curves), np.where(lost, np.nan, mean)
     names = list(map(short, scores.classes))
-    figure, axes = _class_curves(
-        scores, THRESHOLDS, np.where(detected, curves, np.nan), names, mean, "mean"
-    )
+    figure, axes = _class_curves(scores, THRESHOLDS, curves, names, mean, "mean")
     axes.axvline(scores.conf, color=INK, linestyle=":", linewidth=1)
     axes.set(xlabel="Confidence threshold", ylabel=label)
     return figure

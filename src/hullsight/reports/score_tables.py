@@ -1,7 +1,7 @@
 """A model's scores as tables, for its page and for the terminal."""
 
 from hullsight.evaluation.metrics import ClassScores, Scores
-from hullsight.reports.page import Table
+from hullsight.reports.table import Table
 
 _METRICS = ("Precision", "Recall", "mAP50", "mAP50-95")
 

@@ -1,0 +1,51 @@
+"""`hullsight eval`"""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hullsight.datasets.options import DataOptions
+from hullsight.jobs.evaluate_options import EvaluateOptions
+
+_FLAT = Parameter(name="*", negative_iterable=(), negative_none=(), show_default=False)
+
+
+def eval(
+    data: Path,
+    *,
+    options: Annotated[EvaluateOptions | None, _FLAT] = None,
+    json: Annotated[bool, Parameter(negative=())] = False,
+    data_options: Annotated[DataOptions | None, _FLAT, Parameter(group="Data")] = None,
+) -> None:
+    """Score a model, or a file of predictions, on labelled pictures.
+
+    Example: `hullsight eval data.yaml --model runs/port --out runs/port-eval`
+
+    Parameters
+    ----------
+    data
+        A data.yaml, a COCO JSON file or a folder.
+    json
+        Print the scores as JSON.
+    """
+    from hullsight.jobs.evaluate import run_evaluation
+    from hullsight.reports.score_tables import class_table, size_table, weather_table
+    from hullsight.reports.table import to_markdown
+
+    options = options or EvaluateOptions()
+    scores, dataset = run_evaluation(data, options, data_options or DataOptions())
+    if json:
+        print(dumps(scores.to_json()))
+    else:
+        tables = [class_table, size_table, *([weather_table] if scores.weather else [])]
+        print(*(to_markdown(table(scores)) for table in tables), sep="\n\n")
+        print(
+            f"\n{scores.images:,} pictures. At a confidence of {scores.conf:.3f} there are "
+            f"{scores.false_alarms_per_image:.2f} false alarms per image. "
+            f"The best F1 is at {scores.best_conf:.3f}."
+        )
+        page = options.out / "report.html" if options.out else "add --out DIR for one."
+        print(f"Report: {page}")
+    dataset.require_all_readable()

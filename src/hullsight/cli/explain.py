@@ -1,0 +1,44 @@
+"""`hullsight explain`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hullsight.core.errors import require_extra
+from hullsight.jobs.detector_options import DetectorOptions
+
+
+def explain(
+    *pictures: str,
+    model: Annotated[tuple[Path, ...], Parameter(negative="")] = (),
+    out: Path = Path("runs/explain"),
+    size: str | None = None,
+    conf: float | None = None,
+    overwrite: Annotated[bool, Parameter(negative="")] = False,
+) -> None:
+    """Draw Grad-CAM++ maps of where models look, side by side.
+
+    Example: `hullsight explain harbour.jpg --model runs/yolo11n --model runs/msc-yolo`
+
+    Parameters
+    ----------
+    pictures
+        Pictures, folders or patterns.
+    model
+        A run folder or .safetensors file. Repeat it to compare. By default, the bundled model.
+    out
+        The folder for a .png and a .pdf of each picture.
+    size
+        The long side (640) or WxH (640x384). By default each model's own.
+    conf
+        The lowest score of the detections to explain. By default each model's own.
+    overwrite
+        Replace earlier figures.
+    """
+    require_extra("train", "torch", "safetensors")
+    from hullsight.jobs import explain as job
+
+    models = [DetectorOptions(path, size=size, conf=conf) for path in model or [None]]
+    for path in job.explain(pictures, models, out, overwrite):
+        print(path)

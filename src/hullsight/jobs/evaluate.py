@@ -1,0 +1,119 @@
+"""Scoring a model, or another detector's predictions, on labelled pictures."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from hullsight.core.cores import usable_cores
+from hullsight.core.detections import Detections
+from hullsight.core.errors import InputError
+from hullsight.core.overlap import overlapped
+from hullsight.datasets.dataset import Dataset, Sample
+from hullsight.datasets.options import DataOptions
+from hullsight.evaluation.metrics import Scores
+from hullsight.evaluation.predictions import read_predictions, write_predictions
+from hullsight.evaluation.trial import match_classes
+from hullsight.evaluation.truth import Truth, load_truth
+from hullsight.evaluation.weather import Weather, with_weather
+from hullsight.jobs.detector import Detector
+from hullsight.jobs.detector_options import DetectorOptions
+from hullsight.jobs.evaluate_options import EvaluateOptions
+from hullsight.media.effects import apply_effect
+from hullsight.media.images import read_image
+
+log = logging.getLogger(__name__)
+
+LOWEST_SCORE = 0.001
+_RESULTS = ("report.html", "scores.json", "predictions.json", "plots")
+
+
+def evaluate(
+    data: Path | str,
+    model: Path | str | None = None,
+    *,
+    data_options: DataOptions | None = None,
+    **options: Any,
+) -> Scores:
+    """Score `model` on a data set. `options` are the fields of `EvaluateOptions`."""
+    paths = {"model": model, **{key: options.pop(key, None) for key in ("predictions", "out")}}
+    options |= {key: Path(path).expanduser() for key, path in paths.items() if path is not None}
+    return run_evaluation(Path(data), EvaluateOptions(**options), data_options or DataOptions())[0]
+
+
+def run_evaluation(
+    data: Path, options: EvaluateOptions, data_options: DataOptions
+) -> tuple[Scores, Dataset]:
+    truth = load_truth(data, options.split, data_options, needs_pictures=not options.predictions)
+    if options.out:
+        require_apart(options.out, data, truth.dataset)
+        found = [name for name in _RESULTS if (options.out / name).exists()]
+        if found and not options.overwrite:
+            raise InputError(f"{options.out} holds {found[0]}. Give another --out, or --overwrite.")
+
+    if options.predictions:
+        name, detections = str(options.predictions), read_predictions(options.predictions, truth)
+        match = match_classes(truth, detections[0].classes, name)
+    else:
+        detector = scoring_detector(options.for_detector())
+        name = str(options.model or detector.card.name)
+        match = match_classes(truth, detector.card.classes, name)
+        detections = detect_samples(detector, truth.samples)
+    trial = match.trial(detections)
+    scores = trial.score(options.conf, options.max_detections)
+    if options.weather:
+        scores = with_weather(
+            scores, lambda weather: match.trial(detect_samples(detector, truth.samples, weather))
+        )
+    for note in scores.notes:
+        log.warning("%s", note)
+
+    if options.out:
+        from hullsight.reports.evaluation_report import write_report
+
+        _save_predictions(options.out / "predictions.json", options.predictions, truth, detections)
+        title = f"{name} on {data} ({truth.split})"
+        write_report(options.out, title, trial.samples, trial.detections, trial.classes, (), scores)
+    return scores, truth.dataset
+
+
+def scoring_detector(options: DetectorOptions) -> Detector:
+    """One that keeps every faint box of every class, as mAP needs."""
+    faint = vars(replace(options, conf=LOWEST_SCORE))
+    return Detector(callers=options.threads or usable_cores(), every_class=True, **faint)
+
+
+def detect_samples(
+    detector: Detector, samples: Sequence[Sample], weather: Weather | None = None
+) -> list[Detections]:
+    def detect(index: int) -> Detections:
+        pixels = read_image(samples[index].path)
+        if weather:
+            pixels = apply_effect(pixels, *weather, np.random.default_rng(index))
+        return detector(pixels)
+
+    found = overlapped(detect, range(len(samples)), detector.callers)
+    task = "Detecting in {} {}".format(*weather) if weather else "Detecting"
+    console, hidden = Console(stderr=True), not sys.stderr.isatty()
+    return list(track(found, task, len(samples), console=console, transient=True, disable=hidden))
+
+
+def require_apart(out: Path, data: Path, dataset: Dataset) -> None:
+    """Plots in a data set's folders would be read as its pictures."""
+    folders = {sample.path.parent for sample in dataset.samples()} - {dataset.source.parent}
+    for folder in (data.expanduser(), *folders):
+        if out.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{out} lies in the data set's folder {folder}. Give another --out.")
+
+
+def _save_predictions(
+    path: Path, given: Path | None, truth: Truth, detections: Sequence[Detections]
+) -> None:
+    if not (given and path.exists() and path.samefile(given)):
+        write_predictions(path, truth, detections)
