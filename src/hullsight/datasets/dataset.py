@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hullsight.core.arrays import Bools, Floats, Ints
+from hullsight.core.errors import InputError
+
+SPLITS = ("train", "val", "test")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,3 +43,17 @@ class Dataset:
     class_tags: Mapping[str, ClassTags] = field(default_factory=dict)
     similarity: tuple[tuple[float, ...], ...] | None = None
     """CPG's matrix, where the data set's file gives it outright."""
+    unreadable: tuple[Path, ...] = ()
+    """Pictures that were left out because they are missing or damaged."""
+
+    def samples(self) -> list[Sample]:
+        """Each picture once, even if the set lists it in several splits."""
+        return list({s.path: s for split in self.splits.values() for s in split}.values())
+
+    def require_all_readable(self) -> None:
+        """For the end of a command, so that its exit status tells of pictures left out."""
+        if self.unreadable:
+            raise InputError(
+                f"{len(self.unreadable):,} of the pictures could not be read and took no part, the "
+                f"first being {self.unreadable[0]}. `hullsight data check` lists them."
+            )

@@ -1,0 +1,178 @@
+"""hullsight data"""
+
+import logging
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from hullsight.core.errors import InputError
+from hullsight.datasets.options import DataOptions, LabelFormat, SplitOptions
+
+if TYPE_CHECKING:
+    from hullsight.datasets.dataset import Dataset
+
+log = logging.getLogger(__name__)
+data = App(
+    name="data",
+    help="Check, convert, split and describe data sets.\n\nExample: `hullsight data check ships/`",
+    default_parameter=Parameter(negative=()),
+)
+_FLAT = Parameter(name="*", show_default=False)
+_Reading = Annotated[DataOptions, _FLAT]
+_AS_IT_IS = DataOptions()
+
+
+@data.command
+def check(
+    *sources: Path, options: _Reading = _AS_IT_IS, every_picture: bool = False, json: bool = False
+) -> None:
+    """Count pictures and boxes, and list repairs, errors and leaks between splits.
+
+    Example: `hullsight data check ships/data.yaml`
+
+    Parameters
+    ----------
+    sources
+        A data.yaml, a COCO file or a folder. Several are merged.
+    every_picture
+        Decode and compare every picture, however large the set.
+    json
+        Print everything that was found, as JSON.
+    """
+    from hullsight.jobs.data_check import check as run
+
+    result = run(sources, options, every_picture)
+    if json:
+        print(dumps(result.to_json()))
+    else:
+        _print_counts(result.reading.dataset)
+        print("", *result.leak_lines(), *result.finding_lines(), sep="\n")
+        print(end="" if result.errors else "No errors.\n")
+    if errors := result.errors:
+        raise InputError(f"{errors[0]} (1 of {len(errors):,})")
+
+
+@data.command
+def convert(
+    *paths: Path,
+    to: LabelFormat,
+    options: _Reading = _AS_IT_IS,
+    overwrite: bool = False,
+    json: bool = False,
+) -> None:
+    """Copy a set into another label format, with its splits.
+
+    Example: `hullsight data convert SeaShips/ seaships-coco --to coco`
+
+    Parameters
+    ----------
+    paths
+        One or more data sets, then the folder to write.
+    to
+        The format to write.
+    overwrite
+        Replace a set that was written there before.
+    json
+        Print the counts as JSON.
+    """
+    from hullsight.jobs.data_write import convert as run
+
+    sources, out = _sources_and_out(paths)
+    _finish(run(sources, out, to, options, overwrite), out, json)
+
+
+@data.command
+def split(
+    *paths: Path,
+    splitting: Annotated[SplitOptions, Parameter(name="*")] = SplitOptions(),  # noqa: B008
+    to: LabelFormat = "yolo",
+    options: _Reading = _AS_IT_IS,
+    overwrite: bool = False,
+    json: bool = False,
+) -> None:
+    """Divide a set anew, by class, without near-duplicates and without cutting a group.
+
+    Example: `hullsight data split quay/ quay-split --group-by day --ratios 7:2:1`
+
+    Parameters
+    ----------
+    paths
+        One or more data sets, then the folder to write.
+    to
+        The format to write.
+    overwrite
+        Replace a set that was written there before.
+    json
+        Print the counts as JSON.
+    """
+    from hullsight.jobs.data_write import DUPLICATES_FILE
+    from hullsight.jobs.data_write import split as run
+
+    sources, out = _sources_and_out(paths)
+    result = run(sources, out, to, options, splitting, overwrite)
+    log.info("Kept each of %d groups, by %s, in one split.", result.groups, result.grouped_by)
+    if result.duplicates:
+        count = len(result.duplicates)
+        log.info("Near-duplicates left out: %d. %s lists them.", count, out / DUPLICATES_FILE)
+    duplicates = {str(copy): str(original) for copy, original in result.duplicates.items()}
+    _finish(result.dataset, out, json, grouped_by=result.grouped_by, duplicates=duplicates)
+
+
+@data.command
+def report(
+    *sources: Path,
+    out: Path = Path("runs/data-report.html"),
+    options: _Reading = _AS_IT_IS,
+    overwrite: bool = False,
+) -> None:
+    """Write one HTML page of statistics and augmented samples.
+
+    Example: `hullsight data report ships/ --out ships.html`
+
+    Parameters
+    ----------
+    sources
+        A data.yaml, a COCO file or a folder. Several are merged.
+    out
+        The page to write, or a folder for it.
+    overwrite
+        Replace an earlier page.
+    """
+    from hullsight.jobs.data_report import report as run
+
+    page = out if out.suffix.lower() in (".html", ".htm") else out / "data-report.html"
+    dataset = run(sources, page, options, overwrite)
+    print(page)
+    dataset.require_all_readable()
+
+
+def _sources_and_out(paths: tuple[Path, ...]) -> tuple[tuple[Path, ...], Path]:
+    if len(paths) < 2:
+        raise InputError("Give the data set, and then the folder to write.")
+    return paths[:-1], paths[-1]
+
+
+def _finish(dataset: "Dataset", out: Path, json: bool, **more: object) -> None:
+    from hullsight.datasets.statistics import counts_as_json
+
+    if json:
+        print(dumps({"out": str(out), **counts_as_json(dataset), **more}))
+    else:
+        _print_counts(dataset)
+    log.info("The set is in %s.", out)
+    dataset.require_all_readable()
+
+
+def _print_counts(dataset: "Dataset") -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from hullsight.datasets.statistics import counts_table
+
+    header, *rows = counts_table(dataset)
+    table = Table("", *(Column(name, justify="right") for name in header[1:]), box=None)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False).print(table)

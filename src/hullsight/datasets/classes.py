@@ -1,0 +1,134 @@
+"""One list of classes for several files and sets, after the user's renames and drops."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hullsight.core.errors import InputError
+from hullsight.datasets.config import Config
+from hullsight.datasets.dataset import ClassTags
+from hullsight.datasets.findings import Findings, Kind
+from hullsight.datasets.folders import name_key
+from hullsight.datasets.options import DataOptions
+
+MAX_CLASSES = 10_000
+
+
+def class_key(name: str) -> str:
+    """Equal for names of the same class: case and outer spaces do not count."""
+    return name_key(name)
+
+
+@dataclass(frozen=True)
+class ClassMap:
+    classes: tuple[str, ...]
+    id_of: Mapping[str, int | None]
+    """By the key of the name in the files. None for a class that was dropped."""
+
+
+def map_classes(
+    spellings: Mapping[str, Path], options: DataOptions, findings: Findings
+) -> ClassMap:
+    """`spellings` holds every name in order, with a file that has it. The first spelling stays."""
+    names: dict[str, str] = {}
+    for spelling, file in spellings.items():
+        name = spelling.strip()
+        if not name or any(character < " " for character in name):
+            raise InputError(f"{file} has the class name {spelling!r}. Give the class a name.")
+        if (first := names.setdefault(class_key(name), name)) != name:
+            findings.add(Kind.MERGED_CLASS, file, detail=f"'{name}' is read as '{first}'")
+        if len(names) > MAX_CLASSES:
+            raise InputError(f"{file} takes the set past {MAX_CLASSES:,} classes. Check its names.")
+
+    renames = _parse_renames(options.rename)
+    dropped = {class_key(name) for name in options.drop}
+    _require_known("--rename", renames.keys() - {"*"}, names)
+    _require_known("--drop", dropped - set(map(class_key, renames.values())), names)
+
+    renamed = {key: renames.get(key, renames.get("*", name)) for key, name in names.items()}
+    classes: dict[str, str] = {}
+    id_of: dict[str, int | None] = {}
+    for key, name in renamed.items():
+        if key in dropped or class_key(name) in dropped:
+            id_of[key] = None
+        else:
+            classes.setdefault(class_key(name), name)
+            id_of[key] = list(classes).index(class_key(name))
+    if dropped and not classes:
+        raise InputError("--drop leaves no class. Keep at least one.")
+    return ClassMap(tuple(classes.values()), id_of)
+
+
+def new_names(classes: Sequence[str], file: Path, options: DataOptions) -> list[str | None]:
+    """What each of the classes in `file` becomes. None for one that is dropped."""
+    class_map = map_classes(dict.fromkeys(classes, file), options, Findings())
+    ids = (class_map.id_of[class_key(name)] for name in classes)
+    return [None if class_id is None else class_map.classes[class_id] for class_id in ids]
+
+
+def _parse_renames(rules: Sequence[str]) -> dict[str, str]:
+    renames: dict[str, str] = {}
+    for rule in rules:
+        old, _, new = (part.strip() for part in rule.partition("="))
+        if not old or not new or "=" in new:
+            raise InputError(f"'{rule}' is not a rename. Write --rename OLD=NEW for each class.")
+        if renames.setdefault(class_key(old), new) != new:
+            raise InputError(f"--rename gives '{old}' two new names. Keep one.")
+    return renames
+
+
+def _require_known(where: str, keys: Iterable[str], names: Mapping[str, str]) -> None:
+    if unknown := sorted(set(keys) - names.keys()):
+        raise InputError(
+            f"{where} names the class '{unknown[0]}', which the data does not have. "
+            f"Its classes are: {', '.join(names.values())}."
+        )
+
+
+def merged_tags(configs: Mapping[Path, Config], class_map: ClassMap) -> dict[str, ClassTags]:
+    """Classes that merge keep the tags on which they agree."""
+    gathered: dict[str, list[ClassTags]] = {}
+    for file, config in configs.items():
+        known = {key: key for key in class_map.id_of}
+        _require_known(f"`class_tags` in {file}", map(class_key, config.class_tags), known)
+        for name, tags in config.class_tags.items():
+            if (class_id := class_map.id_of[class_key(name)]) is not None:
+                gathered.setdefault(class_map.classes[class_id], []).append(tags)
+
+    def agreed(values: set[str | None]) -> str | None:
+        return (values.pop() or None) if len(values) == 1 else None
+
+    return {
+        name: ClassTags(
+            agreed({tags.state_group for tags in members}),
+            agreed({tags.hull_family for tags in members}),
+            any(tags.vessel for tags in members),
+        )
+        for name, members in gathered.items()
+    }
+
+
+def merged_similarity(
+    configs: Mapping[Path, Config], class_map: ClassMap
+) -> tuple[tuple[float, ...], ...] | None:
+    """Classes that merge take the mean of their rows."""
+    given = {file: config for file, config in configs.items() if config.similarity}
+    if not given:
+        return None
+    totals, counts = np.zeros((2, len(class_map.classes), len(class_map.classes)))
+    for config in given.values():
+        ids = [class_map.id_of[class_key(name)] for _, name in sorted(config.names.items())]
+        members = np.array([[each == new for each in ids] for new in range(len(totals))], float)
+        totals += members @ np.array(config.similarity) @ members.T
+        counts += np.outer(members.sum(1), members.sum(1))
+    if not counts.all():
+        first, second = (class_map.classes[index] for index in np.argwhere(counts == 0)[0])
+        raise InputError(
+            f"`similarity` in {next(iter(given))} has no value for '{first}' and '{second}'. "
+            "List every class of the merged sets there, or use `class_tags` instead."
+        )
+    matrix = totals / counts
+    np.fill_diagonal(matrix, 1)
+    return tuple(map(tuple, matrix.tolist()))

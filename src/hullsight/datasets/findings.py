@@ -1,0 +1,79 @@
+"""The record of everything that reading a set repaired, left out or could not understand."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from hullsight.core.errors import InputError
+
+
+class Kind(Enum):
+    """Each value reads on from a count."""
+
+    BAD_LABEL = "label errors"
+    UNREADABLE_PICTURE = "missing or unreadable pictures, left out"
+
+    CLIPPED = "boxes clipped to the picture"
+    DUPLICATE = "repeated boxes dropped"
+    ZERO_SIZE = "zero-size boxes dropped"
+    SWAPPED_CORNERS = "boxes with swapped corners put right"
+    POLYGON = "polygons read as their bounding boxes"
+    TRAILING_VALUE = "trailing confidences or track ids ignored"
+    WRONG_SIZE = "stated picture sizes replaced by the real ones"
+    RESCALED = "labels scaled to pictures that were resized after labelling"
+    ROTATED = "labels turned upright with their pictures"
+    REPEATED_PICTURE = "repeated entries for a picture dropped"
+    DUMMY_CATEGORY = "dummy parent categories dropped"
+    MERGED_CLASS = "class names merged with another spelling"
+
+    MISSING_LABEL = "pictures with no label file, taken as background"
+    EMPTY_LABEL = "pictures labelled as empty"
+    ORPHAN_LABEL = "label files with no picture"
+    UNLISTED_PICTURE = "pictures that no split lists or no label covers, left out"
+    SHARED_PICTURE = "pictures listed in more than one split"
+    MISSING_SPLIT = "splits that are named but absent"
+    UNUSED_LABELS = "sets of labels that were passed over"
+    DROPPED_CLASS = "boxes of dropped classes"
+
+
+ERRORS = (Kind.BAD_LABEL, Kind.UNREADABLE_PICTURE)
+REPAIRS = (
+    Kind.CLIPPED, Kind.DUPLICATE, Kind.ZERO_SIZE, Kind.SWAPPED_CORNERS, Kind.POLYGON,
+    Kind.TRAILING_VALUE, Kind.WRONG_SIZE, Kind.RESCALED, Kind.ROTATED, Kind.REPEATED_PICTURE,
+    Kind.DUMMY_CATEGORY, Kind.MERGED_CLASS,
+)  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: Kind
+    file: Path
+    line: int | None = None
+    detail: str = ""
+
+    def __str__(self) -> str:
+        if self.detail.startswith(str(self.file)):  # An InputError's message names the file.
+            return self.detail
+        where = f"{self.file}, line {self.line}" if self.line else str(self.file)
+        return f"{where}: {self.detail}" if self.detail else where
+
+
+class Findings(list[Finding]):
+    def add(self, kind: Kind, file: Path, line: int | None = None, detail: str = "") -> None:
+        self.append(Finding(kind, file, line, detail))
+
+    def of(self, *kinds: Kind) -> list[Finding]:
+        return [finding for finding in self if finding.kind in kinds]
+
+    def by_kind(self) -> dict[Kind, list[Finding]]:
+        return {kind: found for kind in Kind if (found := self.of(kind))}
+
+    @contextmanager
+    def catching(self, kind: Kind, file: Path, line: int | None = None) -> Iterator[None]:
+        """Record a fault in one file or row, and go on to the next."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self.add(kind, file, line, str(error))

@@ -1,0 +1,102 @@
+"""YOLO labels: a text file a picture, a row a box, in fractions of the picture's sides."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hullsight.core import boxes
+from hullsight.core.errors import InputError
+from hullsight.datasets.dataset import Sample
+from hullsight.datasets.findings import Findings, Kind
+from hullsight.datasets.labels import Box, Labels, parse_number, read_lines
+
+CROWD_SUFFIX = ".crowd"
+"""The format has no crowd flag. Such rows go in a second file, which other tools pass over."""
+
+# A box may overhang the edge, but a value beyond these is no fraction of a side.
+_LOWEST, _HIGHEST = -0.5, 1.5
+
+
+def read_class_names(path: Path, encoding: str | None) -> dict[int, str]:
+    return dict(enumerate(name for _, name in read_lines(path, "label file", encoding)))
+
+
+def read(
+    file: Path, picture: Path, names: Mapping[int, str], encoding: str | None, findings: Findings
+) -> Labels:
+    found = _read_rows(file, names, encoding, findings)
+    if (crowd_file := file.with_suffix(CROWD_SUFFIX)).exists():
+        crowds = _read_rows(crowd_file, names, encoding, findings)
+        found += [box._replace(crowd=True) for box in crowds]
+    return Labels(picture, file, found, fractions=True)
+
+
+def _read_rows(
+    file: Path, names: Mapping[int, str], encoding: str | None, findings: Findings
+) -> list[Box]:
+    found = []
+    for line, text in read_lines(file, "label file", encoding):
+        if not (fields := _fields(text)):
+            continue
+        with findings.catching(Kind.BAD_LABEL, file, line):
+            name, values = _parse_row(fields, names)
+            if len(fields) % 2 == 0:
+                findings.add(Kind.TRAILING_VALUE, file, line)
+            if len(values) == 4:
+                x, y, width, height = values
+                corners = x - width / 2, y - height / 2, x + width / 2, y + height / 2
+            else:
+                findings.add(Kind.POLYGON, file, line)
+                xs, ys = values[::2], values[1::2]
+                corners = min(xs), min(ys), max(xs), max(ys)
+            found.append(Box(name, corners, line=line))
+    return found
+
+
+def _fields(row: str) -> list[str]:
+    """Commas are decimal commas if the row has enough fields without them.
+
+    >>> _fields("0 0,5 0,5 0,1 0,2"), _fields("0, .5,.5,.1,.2")
+    (['0', '0,5', '0,5', '0,1', '0,2'], ['0', '.5', '.5', '.1', '.2'])
+    """
+    row = row.partition("#")[0].replace(";", " ").replace('"', " ")
+    fields = [bare for field in row.split() if (bare := field.strip(","))]
+    return fields if len(fields) >= 5 else row.replace(",", " ").split()
+
+
+def _parse_row(fields: list[str], names: Mapping[int, str]) -> tuple[str, list[float]]:
+    """The class, and the coordinates without any trailing value."""
+    if len(fields) < 5:
+        raise InputError(f"{len(fields)} values where a row needs `class x y width height`.")
+    if len(fields) % 10 == 0 and all(field.isdigit() for field in fields[::5]):
+        raise InputError("several boxes share this line. Put each on a line of its own.")
+    class_id, *values = map(parse_number, fields)
+    if class_id % 1 or int(class_id) not in names:
+        raise InputError(
+            f"class id {fields[0]} is unknown: the ids run from {min(names)} to {max(names)}. "
+            "Correct it, or add the class to the names."
+        )
+    values = values[: len(values) // 2 * 2]
+    if min(values) < _LOWEST or max(values) > _HIGHEST:
+        raise InputError(
+            f"{max(values, key=abs):g} looks like pixels. YOLO values are fractions of the "
+            "picture's width and height, from 0 to 1."
+        )
+    if len(values) == 4 and min(values[2:]) < 0:
+        raise InputError("the width or height is negative. Correct or remove this box.")
+    return names[int(class_id)], values
+
+
+def write_label(path: Path, sample: Sample) -> None:
+    fractions = boxes.to_cxcywh(sample.xyxy.astype(float)) / ([sample.width, sample.height] * 2)
+    rows: dict[bool, str] = {False: "", True: ""}
+    for class_id, box, crowd in zip(sample.class_ids, fractions, sample.crowd, strict=True):
+        rows[bool(crowd)] += f"{class_id} {' '.join(f'{value:.8f}' for value in box)}\n"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(rows[False], encoding="utf-8")
+    if rows[True]:
+        path.with_suffix(CROWD_SUFFIX).write_text(rows[True], encoding="utf-8")
+
+
+def write_class_names(path: Path, classes: Sequence[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{name}\n" for name in classes), encoding="utf-8")

@@ -1,0 +1,61 @@
+"""Labels as a file states them, before any repair, and the limits on such files."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from hullsight.core.errors import InputError
+from hullsight.core.text import decode_text
+
+MAX_MEGABYTES = {"data.yaml": 1, "label file": 4, "list of pictures": 200, "COCO file": 500}
+
+Corners = tuple[float, float, float, float]
+
+
+class Box(NamedTuple):
+    name: str
+    corners: Corners
+    crowd: bool = False
+    line: int | None = None
+    entry: str = ""
+    """Says which box this is in a file where lines do not."""
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """The boxes of one picture."""
+
+    picture: Path
+    file: Path
+    boxes: list[Box]
+    stated_shape: tuple[float, float] | None = None
+    """The width and height that the file claims for the picture."""
+    fractions: bool = False
+    """Whether corners run from 0 to 1 rather than in pixels."""
+
+
+def read_limited(path: Path, kind: str) -> bytes:
+    if path.stat().st_size > MAX_MEGABYTES[kind] * 1_000_000:
+        raise InputError(
+            f"{path} is larger than {MAX_MEGABYTES[kind]} MB, the limit for a {kind}. "
+            "Check that it is the right file, or divide it."
+        )
+    return path.read_bytes()
+
+
+def read_lines(path: Path, kind: str, encoding: str | None) -> list[tuple[int, str]]:
+    """The lines that hold something, each with its number."""
+    lines = decode_text(read_limited(path, kind), path, encoding).splitlines()
+    return [(number, text) for number, line in enumerate(lines, 1) if (text := line.strip())]
+
+
+def parse_number(text: str) -> float:
+    """Read a number with a decimal point or a decimal comma."""
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{text[:30]!r} is not a number. Correct or remove this box.")
+    return number

@@ -1,0 +1,85 @@
+"""Writing a whole set, pictures included, as a folder that stands by itself."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import yaml
+
+from hullsight.core.progress import track
+from hullsight.datasets.dataset import Dataset, Sample
+from hullsight.datasets.folders import inner_folders, is_special_name, stem_key, words
+from hullsight.datasets.formats import coco, voc, yolo
+from hullsight.datasets.options import LabelFormat
+
+HEADING = "# Written by Hullsight.\n"
+WRITTEN_NAMES = (
+    "images", "labels", "JPEGImages", "Annotations", "ImageSets", "data.yaml", "train.json",
+    "val.json", "test.json",
+)  # fmt: skip
+
+
+def write_dataset(dataset: Dataset, folder: Path, to: LabelFormat) -> None:
+    """Pictures are copied byte for byte."""
+    config: dict[str, object] = {}
+    for split, samples in dataset.splits.items():
+        # VOC keeps the pictures of all splits in one folder.
+        names = _unique_names(dataset.samples() if to == "voc" else samples)
+        pictures = folder / "JPEGImages" if to == "voc" else folder / "images" / split
+        pictures.mkdir(parents=True, exist_ok=True)
+        copies = [replace(sample, path=Path(names[sample.path])) for sample in samples]
+        for sample, copy in track(
+            zip(samples, copies, strict=True), f"Writing {split}", len(copies)
+        ):
+            shutil.copyfile(sample.path, pictures / copy.path)
+            if to == "yolo":
+                yolo.write_label(folder / "labels" / split / f"{copy.path.stem}.txt", copy)
+            elif to == "voc":
+                label = folder / "Annotations" / f"{copy.path.stem}.xml"
+                voc.write_label(label, copy, dataset.classes)
+        if to == "yolo":
+            config[split] = f"images/{split}"
+        elif to == "coco":
+            coco.write(folder / f"{split}.json", copies, dataset.classes)
+        else:
+            listing = folder / "ImageSets" / "Main" / f"{split}.txt"
+            listing.parent.mkdir(parents=True, exist_ok=True)
+            listing.write_text("".join(f"{copy.path.stem}\n" for copy in copies), encoding="utf-8")
+    _write_config(folder / "data.yaml", config, dataset)
+
+
+def _write_config(path: Path, config: dict[str, object], dataset: Dataset) -> None:
+    """For VOC and COCO too, which have no place for the order of classes or for their tags."""
+    config = config | {"names": list(dataset.classes)}
+    if dataset.class_tags:
+        config["class_tags"] = {
+            name: {tag: value for tag, value in asdict(tags).items() if value is not None}
+            for name, tags in dataset.class_tags.items()
+        }
+    if dataset.similarity:
+        config["similarity"] = [list(row) for row in dataset.similarity]
+    text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    path.write_text(HEADING + text, encoding="utf-8")
+
+
+def _unique_names(samples: Sequence[Sample]) -> dict[Path, str]:
+    """A picture keeps its name, or gains its folders' where another has the same stem."""
+    paths = [sample.path for sample in samples]
+    uses = Counter(stem_key(path.name) for path in paths)
+    taken = {key for key, count in uses.items() if count == 1}
+    names = {}
+    for path, inner in zip(paths, inner_folders(paths), strict=True):
+        # A name that is not Unicode could not be written into a list or a label.
+        name = path.name.encode(errors="replace").decode().replace("?", "_")
+        is_special = is_special_name(f"{path.stem}.txt")
+        if uses[stem_key(path.name)] > 1 or name != path.name or is_special:
+            folders = [part for part in inner if words(part)]
+            name = wanted = "_".join([*(folders or ["picture"]), name])
+            number = 1
+            while stem_key(name) in taken:
+                name = f"{(number := number + 1)}_{wanted}"
+            taken.add(stem_key(name))
+        names[path] = name
+    return names
