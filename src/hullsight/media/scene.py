@@ -55,7 +55,7 @@ def make_sprite(
     scale, origin = np.array([width, -height / tall]) * fine * 16, [-8, height * fine * 16 - 8]
     for outline, paint in zip(outlines, paints, strict=True):
         cv2.fillPoly(canvas, [(outline * scale + origin).astype(np.int32)], [*paint, 255], shift=4)
-    sprite = np.asarray(cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA))
+    sprite = np.asarray(cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
     return sprite[:, ::-1].copy() if leftwards else sprite
 
 

@@ -54,8 +54,12 @@ def make_backdrop(
     rows = max(round(height * horizon), 1)
     above = _gradient(zenith, haze, width, rows)
     puffs = cv2.resize(rng.normal(0, 1, (6, 5)), (60, 30), interpolation=cv2.INTER_CUBIC)
-    puffs += 0.35 * cv2.resize(rng.normal(0, 1, (18, 18)), (60, 30), interpolation=cv2.INTER_CUBIC)
-    cover = np.clip(puffs * 22 + rng.uniform(-12, 10), 0, 60)[..., None] * [1.3, 0.9, 0.5]
+    wisps = cv2.resize(rng.normal(0, 1, (18, 18)), (60, 30), interpolation=cv2.INTER_CUBIC)
+    cover = np.clip(puffs * 22 + wisps * 8 + rng.uniform(-12, 10), 0, 60)[..., None] * [
+        1.3,
+        0.9,
+        0.5,
+    ]
     cv2.add(above, cv2.resize(cover.astype(np.uint8), (width, rows)), dst=above)
     if rng.random() < 0.85:
         _draw_shore(above, rng, haze, land)

@@ -17,7 +17,7 @@ BRIGHT = [(196, 58, 44), (226, 142, 38), (38, 104, 176), (44, 136, 108), (232, 1
 
 
 def pick(colours: Sequence[Colour], rng: Generator) -> Colour:
-    return colours[rng.integers(len(colours))]
+    return colours[int(rng.integers(len(colours)))]
 
 
 def _block(

@@ -1,0 +1,108 @@
+"""hullsight passages"""
+
+import logging
+import sys
+from contextlib import closing
+from dataclasses import replace
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from hullsight.core.errors import InputError
+from hullsight.core.files import replacing
+from hullsight.jobs.watch_log_options import LogOptions
+
+if TYPE_CHECKING:
+    from hullsight.jobs.watch_log import Listing
+
+log = logging.getLogger(__name__)
+
+Flag = Annotated[bool, Parameter(negative=())]
+_FLAT = Parameter(name="*", negative=(), show_default=False, consume_multiple=True)
+_ROWS_SHOWN = 200
+
+
+def passages(
+    site: Path = Path("site.toml"),
+    /,
+    *,
+    options: Annotated[LogOptions, _FLAT] = LogOptions(),  # noqa: B008
+    json: Flag = False,
+    csv: Flag = False,
+    out: Path | None = None,
+    photos: Path | None = None,
+    overwrite: Flag = False,
+) -> None:
+    """List or count the passages that `hullsight watch` has logged.
+
+    Example: `hullsight passages site.toml --since 2026-05-01 --by day direction`
+
+    Parameters
+    ----------
+    site
+        The site file, or its store.
+    json
+        Print a line of JSON for each row.
+    csv
+        Print CSV.
+    out
+        Write CSV to this file.
+    photos
+        Write each row's photo into this folder.
+    overwrite
+        Replace the file that --out names.
+    """
+    from hullsight.jobs.watch_log import list_log, open_store, save_photos
+    from hullsight.watch.spreadsheet import csv_lines
+
+    if json and (csv or out):
+        raise InputError("--json prints JSON, and --csv and --out write CSV. Give one.")
+    if photos and (options.by or options.outages):
+        raise InputError("Counts and outages have no photos. Leave out --photos.")
+    if out and out.suffix.lower() != ".csv":
+        raise InputError(f"{out} would hold CSV. Give a name that ends in .csv.")
+    if out and out.exists() and not overwrite:
+        raise InputError(f"{out} exists. Name another file, or add --overwrite.")
+    is_cut = not (json or csv or out or photos or options.last or options.by)
+    with closing(open_store(site)) as store:
+        listing = list_log(store, replace(options, last=_ROWS_SHOWN) if is_cut else options)
+        if photos:
+            listing = replace(listing, rows=save_photos(store, listing.rows, photos))
+        if json:
+            sys.stdout.writelines(f"{dumps(row)}\n" for row in listing.rows)
+        elif out:
+            # With the mark that tells Excel that it is UTF-8.
+            with (
+                replacing(out) as scratch,
+                scratch.open("w", encoding="utf-8-sig", newline="") as file,
+            ):
+                file.writelines(csv_lines(listing.columns, listing.rows))
+        elif csv:
+            for line in csv_lines(listing.columns, listing.rows):
+                print(line.removesuffix("\r\n"))
+        elif print_table(listing) == _ROWS_SHOWN and is_cut:
+            log.info("These are the newest %d. For more, give --last or --csv.", _ROWS_SHOWN)
+
+
+def print_table(listing: "Listing") -> int:
+    """Print it without the columns that are empty, and return the number of rows."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(listing.rows)
+    table = Table(box=None, pad_edge=False)
+    columns = []
+    for column in listing.brief_columns or listing.columns:
+        if values := [row[column] for row in rows if row[column] is not None]:
+            columns.append(column)
+            table.add_column(column, justify="left" if isinstance(values[0], str) else "right")
+    for row in rows:
+        table.add_row(*(Text("" if row[key] is None else str(row[key])) for key in columns))
+    if rows:
+        Console(width=1000).print(table)  # Wide enough never to cut a cell.
+    else:
+        log.info("Nothing in the store matches.")
+    return len(rows)

@@ -1,0 +1,86 @@
+"""Noticing that a camera has been turned, zoomed or knocked, by phase correlation with its past."""
+
+import math
+from enum import Enum, auto
+
+import cv2
+import numpy as np
+
+from hullsight.core.arrays import Floats, Pixels
+
+THUMBNAIL = 192, 108
+CHECK_EVERY_S = 0.2
+
+_SHAKE_PX = 2
+"""Of the thumbnail: about 1% of the picture's width."""
+_MEMORY_S, _SETTLE_S, _GIVE_UP_S = 30.0, 4.0, 20.0
+_FIRM = 0.12
+"""A peak that only fixed things give. Noise and open water stay below it."""
+_COLLAPSE = 0.25
+
+
+class View(Enum):
+    STEADY = auto()
+    UNSTEADY = auto()
+    """It may be moving, which would sweep moored boats across the lines."""
+    MOVED = auto()
+    """It has come to rest somewhere else."""
+
+
+class Bearing:
+    """The view has gone when its likeness to the past collapses. Dusk and fog are too gradual."""
+
+    def __init__(self) -> None:
+        self._past: Floats | None = None
+        self._usual = 0.0
+        self._checked_s = -math.inf
+        self._gone_s: float | None = None
+        self._candidate: tuple[float, Floats] | None = None
+
+    def is_due(self, time_s: float) -> bool:
+        return self._gone_s is not None or time_s - self._checked_s >= CHECK_EVERY_S
+
+    def update(self, thumbnail: Pixels, vessels: Floats, time_s: float) -> View:
+        """`vessels` are boxes in shares of the sides. What they hide says nothing of the view."""
+        detail, free_share = _detail(thumbnail, vessels)
+        weight = 1 - math.exp(-min(time_s - self._checked_s, 5) / _MEMORY_S)
+        self._checked_s = time_s
+        if self._past is None:
+            self._past = detail
+            return View.STEADY
+        likeness = _likeness(self._past, detail)
+        if self._usual < _FIRM or likeness >= _COLLAPSE * self._usual or free_share < 0.5:
+            self._past += weight * (detail - self._past)
+            self._usual += min(6 * weight, 1) * (likeness - self._usual)
+            self._gone_s = self._candidate = None
+            return View.STEADY
+
+        if self._gone_s is None:
+            self._gone_s = time_s
+        if not self._candidate or _likeness(self._candidate[1], detail) < _FIRM:
+            self._candidate = time_s, detail
+        has_settled = time_s - self._candidate[0] >= _SETTLE_S
+        if not has_settled and time_s - self._gone_s < _GIVE_UP_S:
+            return View.UNSTEADY
+        self._past, self._usual = detail, self._usual if has_settled else 0.0
+        self._gone_s = self._candidate = None
+        return View.MOVED if has_settled else View.STEADY
+
+
+def _detail(thumbnail: Pixels, vessels: Floats) -> tuple[Floats, float]:
+    """The picture's fine structure, and the share of it that no vessel hides."""
+    grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    free = np.ones_like(grey)
+    for left, top, right, bottom in (vessels * (THUMBNAIL * 2)).astype(int):
+        free[max(top - 2, 0) : bottom + 3, max(left - 2, 0) : right + 3] = 0
+    margin = THUMBNAIL[1] // 12  # Burned-in captions stay put when the camera turns.
+    detail = ((grey - cv2.blur(grey, (5, 5))) * free)[margin:-margin, 3:-3]
+    return np.pad(detail, ((3, 3), (3, 3))), float(free.mean())
+
+
+def _likeness(first: Floats, second: Floats) -> float:
+    """The height of the correlation's peak at about no shift: 1 for equal pictures."""
+    cross = np.fft.rfft2(first) * np.fft.rfft2(second).conj()
+    surface = np.fft.irfft2(cross / (np.abs(cross) + 1e-3), first.shape)
+    near = np.arange(-_SHAKE_PX, _SHAKE_PX + 1)
+    return float(surface[np.ix_(near, near)].max())

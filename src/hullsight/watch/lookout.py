@@ -1,0 +1,73 @@
+"""From one camera's detections to its events, the same for files and live streams."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hullsight.core.detections import Detections
+from hullsight.media.decoding import DecodedFrame
+from hullsight.tracking.track import Track
+from hullsight.tracking.tracker import Tracker
+from hullsight.watch.ais.identity import Identity
+from hullsight.watch.events import Record, new_id
+from hullsight.watch.layout import Layout
+from hullsight.watch.photos import Shot
+from hullsight.watch.site import Camera
+from hullsight.watch.voyage import LOST_FROM_SIGHT, Voyage
+from hullsight.watch.waterline import unmasked
+
+if TYPE_CHECKING:
+    from hullsight.watch.ais.feed import Feed
+
+
+class Lookout:
+    """Tracks in pixels of `size`, to which boxes are scaled if the camera's resolution changes."""
+
+    def __init__(
+        self, camera: Camera, conf: float, size: tuple[int, int], feed: "Feed | None" = None
+    ) -> None:
+        self.size, self._camera, self._conf = size, camera, conf
+        self._tracker, self._run = Tracker(conf), new_id()[:12]
+        self._identifier = None
+        if camera.calibration:
+            from hullsight.watch.ais.identifier import Identifier  # Needs the `watch` extra.
+
+            self._identifier = Identifier(camera.calibration, feed)
+        self._voyages: dict[int, Voyage] = {}
+        self.tracks: list[Track] = []
+
+    def update(self, detections: Detections, frame: DecodedFrame, layout: Layout) -> list[Record]:
+        """The frame's `time_s` is Unix time."""
+        shares = detections.xyxy / np.array(frame.shape * 2)
+        found = replace(detections, xyxy=shares * (self.size * 2))[unmasked(shares, layout)]
+        records = self._follow(found, frame.time_s)
+        visible = [track for track in self.tracks if track.visible]
+        confident = found[found.scores >= self._conf]
+        shot = Shot(frame, self.size, visible, confident, layout.ignore, self._run)
+        for track in visible:
+            if track.id not in self._voyages:
+                self._voyages[track.id] = Voyage(self._camera, track, shot, self.identify)
+            records += self._voyages[track.id].update(track, shot, layout)
+        return records
+
+    def wait(self, time_s: float, classes: tuple[str, ...]) -> list[Record]:
+        """Let time pass with nothing seen, so that tracks end while the camera is blind."""
+        return self._follow(Detections.empty(classes), time_s)
+
+    def finish(self, cause: str) -> list[Record]:
+        """End every track."""
+        voyages, self._voyages, self.tracks = self._voyages, {}, []
+        return [record for voyage in voyages.values() for record in voyage.finish(cause)]
+
+    def identify(self, track_id: int) -> Identity:
+        return self._identifier.identify(track_id) if self._identifier else Identity()
+
+    def _follow(self, found: Detections, time_s: float) -> list[Record]:
+        self.tracks = self._tracker.update(found, time_s)
+        if self._identifier:
+            self._identifier.update(self.tracks, time_s, self.size)
+        ended = sorted(self._voyages.keys() - {track.id for track in self.tracks})
+        return [
+            record for key in ended for record in self._voyages.pop(key).finish(LOST_FROM_SIGHT)
+        ]

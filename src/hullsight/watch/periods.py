@@ -1,0 +1,42 @@
+"""Unix time, and the hours and days of a site's own time zone."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from hullsight.core.errors import InputError
+
+Period = Literal["hour", "day"]
+DAY_S = 86_400
+
+
+def unix_time(moment: datetime, zone: ZoneInfo) -> float:
+    """A time without an offset is read in `zone`."""
+    if moment.tzinfo:
+        return moment.timestamp()
+    first, second = (moment.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
+    if first != second:
+        raise InputError(
+            f"The clocks change at {moment.isoformat()} in {zone}. Add its offset, such as +01:00."
+        )
+    return first
+
+
+def iso_time(time_s: float) -> str:
+    """
+    >>> iso_time(86_400.25)
+    '1970-01-02T00:00:00.250Z'
+    """
+    text = datetime.fromtimestamp(time_s, UTC).isoformat(timespec="milliseconds")
+    return text.replace("+00:00", "Z")
+
+
+def period_start(time_s: float, period: Period, zone: ZoneInfo) -> int:
+    start = datetime.fromtimestamp(time_s, zone).replace(minute=0, second=0, microsecond=0)
+    return int((start.replace(hour=0, fold=0) if period == "day" else start).timestamp())
+
+
+def period_end(time_s: float, period: Period, zone: ZoneInfo) -> int:
+    # Half a period too far, as a change of the clocks makes some periods longer.
+    reach = timedelta(**{f"{period}s": 1.5}).total_seconds()
+    return period_start(period_start(time_s, period, zone) + reach, period, zone)

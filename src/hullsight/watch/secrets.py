@@ -1,0 +1,39 @@
+"""Passwords live in the environment. The site file holds only the variables' names."""
+
+import os
+import re
+from urllib.parse import parse_qsl, quote, urlsplit
+
+from hullsight.core.errors import InputError
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_SECRET_KEYS = re.compile(r"pass|pwd|pas$|secret|token|key$", re.IGNORECASE)
+
+
+def check_url(url: str, schemes: tuple[str, ...]) -> str:
+    """Raise ValueError, without repeating the address, if it is unusable or holds a password."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in schemes and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        starts = " or ".join(f"{scheme}://" for scheme in schemes)
+        raise ValueError(f"give {starts} and then HOST[:PORT], with any password as ${{NAME}}")
+    secrets = [value for key, value in parse_qsl(parts.query) if _SECRET_KEYS.search(key)]
+    if not all(_VARIABLE.fullmatch(secret) for secret in [*secrets, parts.password] if secret):
+        raise ValueError(
+            "put the password in an environment variable, and write ${NAME} in its place"
+        )
+    return url
+
+
+def fill_in(url: str) -> str:
+    """Replace each `${NAME}`. Never log the result."""
+    return _VARIABLE.sub(lambda match: quote(from_environment(match[1]), safe=""), url)
+
+
+def from_environment(name: str) -> str:
+    if not os.environ.get(name):
+        raise InputError(f"The site file needs the environment variable {name}. Set it.")
+    return os.environ[name]

@@ -1,0 +1,1 @@
+"""Where events go from the store: files, MQTT brokers and webhooks."""

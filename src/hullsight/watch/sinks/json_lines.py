@@ -1,0 +1,32 @@
+"""Events as lines of JSON in a file."""
+
+import json
+import os
+
+from hullsight.watch.events import Event
+from hullsight.watch.site import JsonLinesSettings
+
+_TAIL_BYTES = 8192
+
+
+class JsonLines:
+    """The file is opened for each event, so logrotate may move it at any time."""
+
+    def __init__(self, settings: JsonLinesSettings) -> None:
+        self._path, self.address = settings.path, str(settings.path.resolve())
+
+    def send(self, event: Event) -> None:
+        line = json.dumps(event.to_json()).encode() + b"\n"
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with self._path.open("a+b", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - _TAIL_BYTES, 0))
+            if f'"id": "{event.id}"'.encode() in file.read():
+                return  # The last run was killed between writing this and noting that it had.
+            if file.write(line) < len(line):
+                file.truncate(size)
+                raise OSError("no space left for a whole line")
+            os.fsync(file.fileno())
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,84 @@
+"""Events to an MQTT broker, with a status topic that says whether the service is there."""
+
+import json
+import logging
+from contextlib import suppress
+from threading import Event as Signal
+from urllib.parse import unquote, urlsplit
+
+from paho.mqtt.client import Client, MQTTMessageInfo
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from hullsight.watch.events import Event
+from hullsight.watch.secrets import fill_in
+from hullsight.watch.site import MqttSettings
+
+log = logging.getLogger(__name__)
+
+KEEP_ALIVE_S, TIMEOUT_S = 15, 3.0
+
+
+class Mqtt:
+    def __init__(self, settings: MqttSettings) -> None:
+        url = urlsplit(fill_in(settings.url))
+        self._topic, self._status_topic = settings.topic, f"{settings.topic}/status"
+        self.address = f"mqtt {url.hostname} {url.port} {settings.topic}"
+        self._connected, self._fault = Signal(), "the broker does not answer"
+        self._unacknowledged: tuple[str, MQTTMessageInfo] | None = None
+
+        client = self._client = Client(CallbackAPIVersion.VERSION2)
+        if url.username:
+            client.username_pw_set(unquote(url.username), url.password and unquote(url.password))
+        if url.scheme == "mqtts":
+            client.tls_set()
+        client.will_set(self._status_topic, "offline", qos=1, retain=True)
+        client.on_connect = lambda *arguments: self._on_connect(arguments[3])
+        client.on_disconnect = lambda *_: self._on_disconnect()
+        client.reconnect_delay_set(1, 5)
+        port = url.port or (8883 if url.scheme == "mqtts" else 1883)
+        client.connect_async(str(url.hostname), port, KEEP_ALIVE_S)
+        client.loop_start()
+
+    def send(self, event: Event) -> None:
+        if not self._connected.wait(TIMEOUT_S):
+            raise OSError(self._fault)
+        try:
+            # The client itself repeats a message after reconnecting, so it is handed over once.
+            if not self._unacknowledged or self._unacknowledged[0] != event.id:
+                topic, text = f"{self._topic}/events/{event.camera}", json.dumps(event.to_json())
+                self._unacknowledged = event.id, self._client.publish(topic, text, qos=1)
+            message = self._unacknowledged[1]
+            message.wait_for_publish(TIMEOUT_S)
+        except RuntimeError as error:
+            self._unacknowledged = None
+            raise OSError(str(error)) from None
+        if not message.is_published():
+            raise OSError("the broker does not acknowledge")
+
+    def close(self) -> None:
+        if self._connected.is_set():
+            self._connected.clear()
+            with suppress(RuntimeError):  # The connection has just failed: the will says the same.
+                self._announce("offline").wait_for_publish(TIMEOUT_S)
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def _on_connect(self, reason: ReasonCode) -> None:
+        if reason.is_failure:
+            fault = f"the broker refuses: {reason}"
+            if fault != self._fault:
+                log.warning("MQTT topic %s: %s.", self._topic, fault)
+            self._fault = fault
+        else:
+            self._fault = "the broker does not answer"
+            self._announce("online")
+            self._connected.set()
+
+    def _on_disconnect(self) -> None:
+        if self._connected.is_set():
+            log.warning("MQTT topic %s: the broker has gone.", self._topic)
+        self._connected.clear()
+
+    def _announce(self, status: str) -> MQTTMessageInfo:
+        return self._client.publish(self._status_topic, status, qos=1, retain=True)

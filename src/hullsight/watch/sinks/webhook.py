@@ -1,0 +1,39 @@
+"""Events as signed HTTP requests."""
+
+import hmac
+import json
+import time
+
+import httpx
+
+from hullsight.watch.events import Event
+from hullsight.watch.secrets import fill_in, from_environment
+from hullsight.watch.site import WebhookSettings
+
+TIMEOUT_S = 10.0
+
+
+class Webhook:
+    def __init__(self, settings: WebhookSettings) -> None:
+        self.address, self._url = settings.url, fill_in(settings.url)
+        self._secret = from_environment(settings.secret_env).encode()
+        self._client = httpx.Client(timeout=TIMEOUT_S)
+
+    def send(self, event: Event) -> None:
+        body, sent_s = json.dumps(event.to_json()), str(int(time.time()))
+        # The time is signed too, so that a receiver can refuse a request that is replayed.
+        signature = hmac.new(self._secret, f"{sent_s}.{body}".encode(), "sha256").hexdigest()
+        headers = {
+            "Content-Type": "application/json",
+            "Hullsight-Timestamp": sent_s,
+            "Hullsight-Signature": f"sha256={signature}",
+        }
+        try:
+            response = self._client.post(self._url, content=body, headers=headers)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise OSError(type(error).__name__) from None  # Its message may hold the address.
+        if not response.is_success:
+            raise OSError(f"the receiver answered {response.status_code}")
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,142 @@
+"""The site file's tables."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from hullsight.core.size import Size, parse_size
+from hullsight.watch.ais.settings import AisSettings, Calibration
+from hullsight.watch.layout import Layout, Name, Table, require_unique
+from hullsight.watch.periods import unix_time
+from hullsight.watch.secrets import check_url
+
+FORMAT_VERSION = 1
+
+
+def _beside_site_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context or Path()
+    return folder / path.expanduser()
+
+
+def _check_variable(name: str) -> str:
+    if not (name.isidentifier() and name.isupper()):
+        raise ValueError("give an environment variable's name, in capitals, not the secret itself")
+    return name
+
+
+def _check_topic(topic: str) -> str:
+    if {"+", "#"} & set(topic):
+        raise ValueError("remove + and #, which MQTT reserves")
+    return topic
+
+
+SitePath = Annotated[Path, AfterValidator(_beside_site_file)]
+Variable = Annotated[str, AfterValidator(_check_variable)]
+
+
+class Camera(Layout):
+    name: Annotated[Name, AfterValidator(_check_topic)]
+    source: str = Field(min_length=1)
+    """An RTSP or HTTP address, or a video file."""
+    start: datetime | None = None
+    """When a file's first frame was taken."""
+    real_time: bool = False
+    """Play a file at its own speed, as for trying out the console."""
+    detections_per_second: float = Field(2, ge=0.1, le=60)
+    key_frames_only: bool = False
+    timeout_s: float = Field(10, ge=1, le=300)
+    moored_after_s: float = Field(120, ge=5)
+    calibration: Calibration | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return "://" in self.source
+
+    @field_validator("source")
+    @classmethod
+    def _check_source(cls, source: str, info: ValidationInfo) -> str:
+        if "://" in source:
+            return check_url(source.strip(), ("rtsp", "rtsps", "http", "https"))
+        if ":" in source and "@" in source:
+            raise ValueError("start a camera's address with rtsp:// or http://")
+        return str(_beside_site_file(Path(source), info))
+
+    @model_validator(mode="after")
+    def _check_start(self) -> Self:
+        if self.is_live and (self.start or self.real_time):
+            raise ValueError("start and real_time are for files: remove them")
+        if not self.is_live and not self.start:
+            raise ValueError(
+                "a file needs the time of its first frame: start = 2026-05-01T08:00:00"
+            )
+        return self
+
+
+class JsonLinesSettings(Table):
+    path: SitePath
+
+
+class MqttSettings(Table):
+    url: Annotated[str, AfterValidator(lambda url: check_url(url, ("mqtt", "mqtts")))]
+    topic: Annotated[Name, AfterValidator(_check_topic)] = "hullsight"
+
+
+class WebhookSettings(Table):
+    url: Annotated[str, AfterValidator(lambda url: check_url(url, ("http", "https")))]
+    secret_env: Variable
+
+
+class ConsoleSettings(Table):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    port: int = Field(default=8470, ge=0, le=65535)
+    token_env: Variable | None = None
+
+
+class Site(Table):
+    format_version: Literal[1] = 1
+    time_zone: ZoneInfo = ZoneInfo("UTC")
+    """Where hours and days begin, and what a time without an offset means."""
+    store: SitePath = Field(Path("passages.db"), validate_default=True)
+    keep_days: float = Field(730, gt=0)
+    keep_photos_days: float = Field(90, gt=0)
+    model: SitePath | None = None
+    size: Annotated[Size, BeforeValidator(parse_size)] | None = None
+    conf: float | None = Field(None, gt=0, lt=1)
+    only: tuple[str, ...] = ()
+    """The model's classes that are vessels. By default, all."""
+    backend: Literal["onnxruntime", "openvino", "tensorrt"] = "onnxruntime"
+    device: str = "auto"
+    cameras: tuple[Camera, ...]
+    jsonl: tuple[JsonLinesSettings, ...] = ()
+    mqtt: tuple[MqttSettings, ...] = ()
+    webhooks: tuple[WebhookSettings, ...] = ()
+    console: ConsoleSettings = ConsoleSettings()
+    ais: AisSettings | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.cameras:
+            raise ValueError("add a [[cameras]] table")
+        require_unique((camera.name for camera in self.cameras), "cameras")
+        if self.ais and not any(camera.calibration for camera in self.cameras):
+            raise ValueError("[ais] needs a camera with a calibration table: add one")
+        for camera in self.cameras:
+            if camera.start:
+                unix_time(camera.start, self.time_zone)
+        files = [self.store, *(Path(camera.source) for camera in self.cameras)]
+        for sink in self.jsonl:
+            if sink.path in files:
+                raise ValueError(f"jsonl.path: {sink.path} has another use here: name a new file")
+            files.append(sink.path)
+        return self

@@ -1,0 +1,124 @@
+"""Writing to the store, and looking up one event. Searches are in `search` and `traffic`."""
+
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, astuple, replace
+from sqlite3 import Connection
+
+from pydantic import TypeAdapter
+
+from hullsight.watch.events import Event, Kind, Record, Stretch, WholeFrame, new_id
+from hullsight.watch.periods import DAY_S
+from hullsight.watch.store.database import Database
+from hullsight.watch.store.rows import to_event, to_row
+
+_PRUNED_AT_ONCE = 500
+_WHOLE_FRAME = TypeAdapter(WholeFrame)
+
+
+class Store(Database):
+    def add(self, records: Iterable[Record], stretches: Iterable[Stretch] = ()) -> None:
+        """All or nothing. A `revised` event also updates the passage that it restates."""
+        with self.writing() as connection:
+            for record in records:
+                if record.event.kind is Kind.REVISED:
+                    self._revise(connection, record.event)
+                else:
+                    self._insert(connection, record)
+            connection.executemany(
+                "REPLACE INTO stretches VALUES (?, ?, ?, ?, ?)",
+                [(*astuple(stretch), time.time()) for stretch in stretches],
+            )
+
+    def correct(
+        self, passage_id: str, *, label: str | None = None, false_alarm: bool | None = None
+    ) -> Event | None:
+        """Change what is given, tell the sinks, and return the passage. None if there is none."""
+        with self.writing() as connection:
+            if not (old := _passage(connection, passage_id)):
+                return None
+            is_false = old.false_alarm if false_alarm is None else false_alarm
+            new = replace(old, label=label or old.label, false_alarm=is_false)
+            self._restate(connection, old, new)
+            return new
+
+    def event(self, event_id: str) -> Event | None:
+        return next(map(to_event, self.rows("SELECT * FROM events WHERE id = ?", event_id)), None)
+
+    def photo(self, event_id: str) -> bytes | None:
+        """A JPEG of the vessel or, for a camera's own events, of the view."""
+        rows = self.rows("SELECT photo FROM photos JOIN events USING (seq) WHERE id = ?", event_id)
+        return next((row["photo"] for row in rows), None)
+
+    def whole_frame(self, passage_id: str) -> WholeFrame | None:
+        """The boxes have the detector's labels. The passage's own box is that of its `track`."""
+        for description, jpeg in self.rows(
+            "SELECT frame_json, frame FROM photos JOIN passages USING (seq) "
+            "WHERE id = ? AND frame IS NOT NULL",
+            passage_id,
+        ):
+            return _WHOLE_FRAME.validate_python(json.loads(description) | {"jpeg": jpeg})
+        return None
+
+    def prune(self, keep_days: float, keep_photos_days: float, now_s: float) -> bool:
+        """Delete one batch of what is too old, and say whether to call again.
+
+        Age runs from when a row was stored, so an old recording's passages do not vanish at once.
+        A corrected passage keeps its pictures for as long as it is kept itself.
+        """
+        oldest_s, oldest_photo_s = now_s - keep_days * DAY_S, now_s - keep_photos_days * DAY_S
+        with self.writing() as connection:
+            deleted = connection.execute(
+                "DELETE FROM events "
+                "WHERE seq IN (SELECT seq FROM events ORDER BY seq LIMIT ?) AND stored_s < ?",
+                [_PRUNED_AT_ONCE, oldest_s],
+            ).rowcount
+            deleted += connection.execute(
+                "DELETE FROM photos WHERE seq IN (SELECT seq FROM photos JOIN events USING (seq) "
+                "WHERE photos.stored_s < ? AND NOT corrected LIMIT ?)",
+                [oldest_photo_s, _PRUNED_AT_ONCE],
+            ).rowcount
+            if not deleted:
+                connection.execute("DELETE FROM stretches WHERE stored_s < ?", [oldest_s])
+                connection.execute("DELETE FROM tallies WHERE count = 0")
+        return deleted > 0
+
+    def _insert(self, connection: Connection, record: Record) -> None:
+        row, frame = to_row(record.event, self.zone, time.time()), record.frame
+        added = connection.execute(
+            f"INSERT INTO events ({', '.join(row)}) VALUES (:{', :'.join(row)}) "
+            "ON CONFLICT (id) DO NOTHING",
+            row,
+        )
+        if added.rowcount and record.photo:
+            description = frame and json.dumps(asdict(frame) | {"jpeg": None})
+            connection.execute(
+                "INSERT INTO photos VALUES (?, ?, ?, ?, ?)",
+                [added.lastrowid, row["stored_s"], record.photo, description, frame and frame.jpeg],
+            )
+
+    def _revise(self, connection: Connection, revision: Event) -> None:
+        if old := _passage(connection, revision.revises):
+            # A person's correction outranks the detector's second thoughts.
+            voted = revision if old.label == old.detected_label else old
+            new = replace(
+                old,
+                label=voted.label,
+                detected_label=voted.detected_label,
+                identity=revision.identity,
+            )
+            self._restate(connection, old, new)
+
+    def _restate(self, connection: Connection, old: Event, new: Event) -> None:
+        if new != old:
+            row = to_row(new, self.zone, time.time())
+            changes = ", ".join(f"{column} = :{column}" for column in row if column != "stored_s")
+            connection.execute(f"UPDATE events SET {changes} WHERE id = :id", row)
+            revision = replace(new, id=new_id(), kind=Kind.REVISED, revises=new.id)
+            self._insert(connection, Record(revision))
+
+
+def _passage(connection: Connection, passage_id: str | None) -> Event | None:
+    row = connection.execute("SELECT * FROM passages WHERE id = ?", [passage_id]).fetchone()
+    return to_event(row) if row else None

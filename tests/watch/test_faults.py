@@ -1,0 +1,20 @@
+import sys
+
+import pytest
+
+from tests.watch.rig import needs
+
+
+@needs("mediamtx", "mosquitto", "ffmpeg")
+@pytest.mark.skipif(sys.platform != "linux", reason="fills the disk with prlimit")
+def test_no_fault_loses_a_passage_or_counts_one_twice(tmp_path):
+    from tests.watch.faults import Trial
+
+    with Trial(tmp_path) as trial:
+        trial.boat()
+        trial.camera_down(3, size=(384, 216))
+        assert "the resolution changed to 384x216" in trial.watch.log
+        trial.broker_down()
+        trial.kill()
+        trial.disk_full()
+        assert trial.stop_and_check() == 3
