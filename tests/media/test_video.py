@@ -29,6 +29,16 @@ def test_every_frame_comes_in_order_with_its_time(tmp_path, suffix):
     assert times(path) == pytest.approx(np.arange(20) / 10)
 
 
+@pytest.mark.parametrize("suffix", [".mp4", ".ts", ".avi", ".h264"])
+def test_key_frames_alone_keep_their_times(tmp_path, suffix):
+    path = write_clip(tmp_path / f"clip{suffix}", FADE, **{"x264-params": "keyint=5:scenecut=0"})
+    frames = list(decode_video(path, key_frames_only=True))
+    assert [round(frame.pixels().mean()) for frame in frames] == pytest.approx(
+        [0, 50, 100, 150], abs=2
+    )
+    assert [frame.time_s for frame in frames] == pytest.approx([0, 0.5, 1, 1.5])
+
+
 def test_times_follow_a_variable_frame_rate_and_start_at_zero(tmp_path):
     path = write_clip(tmp_path / "clip.mkv", FADE[:5], [5000, 5040, 5500, 5540, 65000])
     assert times(path) == pytest.approx([0, 0.04, 0.5, 0.54, 60])

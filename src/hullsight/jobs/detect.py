@@ -65,6 +65,5 @@ def _on_cluster(
     detector: DetectorOptions, options: DetectOptions, sources: Sequence[Source]
 ) -> Iterator[Iterable[Outcome]]:
     cores = detector.threads or 1
-    needs_gpu = detector.device.startswith("cuda") or detector.backend == "tensorrt"
     job = FileJob(replace(detector, threads=cores), options)
-    return spread(job, sources, options.ray, cpus=cores, gpus=int(needs_gpu))
+    return spread(job, sources, options.ray, cpus=cores, gpus=int(detector.needs_gpu))

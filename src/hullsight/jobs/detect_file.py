@@ -1,6 +1,5 @@
 """The work on one picture or video, which is the same here and on a cluster's worker."""
 
-import math
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -66,7 +65,7 @@ class FileJob:
     def _video(self, source: Source, detector: Detector) -> Iterator[FrameResult]:
         """This thread decodes and encodes, while others detect and draw."""
         # Imported here, so that a run on stills does not wait for FFmpeg to load.
-        from hullsight.media.video import decode_video
+        from hullsight.media.video import decode_video, sampled
         from hullsight.media.video_writer import writing_video
 
         drawings = self._drawings
@@ -87,7 +86,7 @@ class FileJob:
         with ExitStack() as stack:
             if drawings:
                 write = stack.enter_context(writing_video(source.result(drawings, ".mp4")))
-            frames = _sampled(decode_video(source.path), self.options.every)
+            frames = sampled(decode_video(source.path), self.options.every)
             for result, drawing in overlapped(work, frames, detector.callers):
                 if drawing is not None:
                     write(drawing, result.time_s or 0)
@@ -101,13 +100,3 @@ class FileJob:
 def _copy(original: Path, path: Path) -> None:
     with replacing(path) as scratch:
         shutil.copyfile(original, scratch)
-
-
-def _sampled(frames: Iterator["DecodedFrame"], every_s: float | None) -> Iterator["DecodedFrame"]:
-    """The first frame of each period."""
-    last_period = -1
-    for frame in frames:
-        period = math.floor(frame.time_s / every_s + 1e-6) if every_s else frame.index
-        if period > last_period:
-            yield frame
-        last_period = period

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from hullsight.core.errors import InputError
@@ -60,7 +60,7 @@ def is_finished(out: Path, source: Source) -> bool:
     if not _entry(out, source).exists() or not source.path.exists():
         return False
     with _entry(out, source).open(encoding="utf-8") as lines:
-        return lines.readline() == _stamp(source)
+        return lines.readline() == stamp(source)
 
 
 def recall(out: Path, source: Source) -> Iterator[FrameResult]:
@@ -73,9 +73,9 @@ def recall(out: Path, source: Source) -> Iterator[FrameResult]:
 def recorded(out: Path, source: Source, results: Iterable[FrameResult]) -> Iterator[FrameResult]:
     """Pass the results on. The file counts as finished once they have all come."""
     # Taken first, so that a recording which grows meanwhile is done again.
-    stamp = _stamp(source) if source.path.exists() else ""
+    first_line = stamp(source) if source.path.exists() else ""
     with replacing(_entry(out, source)) as scratch, scratch.open("w", encoding="utf-8") as lines:
-        lines.write(stamp)
+        lines.write(first_line)
         for result in results:
             lines.write(result.to_json() + "\n")
             yield result
@@ -92,22 +92,28 @@ def _entry(out: Path, source: Source) -> Path:
     return source.result(out / _JOURNAL / "files", ".jsonl")
 
 
-def _stamp(source: Source) -> str:
+def stamp(source: Source) -> str:
+    """A line that changes when the file does."""
     status = source.path.stat()
     return json.dumps([source.path.name, status.st_size, status.st_mtime_ns]) + "\n"
 
 
-def _settings(root: Path, detector: DetectorOptions, options: DetectOptions) -> dict[str, object]:
-    """All that decides the results, as it reads back from JSON."""
+def detector_settings(detector: DetectorOptions) -> dict[str, object]:
+    """The model's digest and the options that decide its results, as they read back from JSON."""
     with find_model(detector.model).open("rb") as model:
         digest = hashlib.file_digest(model, "sha256").hexdigest()
-    settings = {
+    deciding = {
+        name: value for name, value in vars(detector).items() if name not in _FREE_TO_CHANGE
+    }
+    return {**json.loads(json.dumps(deciding)), "model": digest}
+
+
+def _settings(root: Path, detector: DetectorOptions, options: DetectOptions) -> dict[str, object]:
+    return {
         "journal_version": FORMAT_VERSION,
-        **{name: value for name, value in asdict(detector).items() if name not in _FREE_TO_CHANGE},
         "input_folder": str(root),
-        "model": digest,
-        "format": options.formats,
+        **detector_settings(detector),
+        "format": list(options.formats),
         "draw": options.draw,
         "every": options.every,
     }
-    return dict(json.loads(json.dumps(settings)))

@@ -52,3 +52,7 @@ class DetectorOptions:
             raise InputError(
                 f"There is no back end '{self.backend}'. Choose onnxruntime, openvino or tensorrt."
             )
+
+    @property
+    def needs_gpu(self) -> bool:
+        return self.device.startswith("cuda") or self.backend == "tensorrt"

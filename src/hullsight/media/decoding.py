@@ -60,10 +60,13 @@ class Decoder:
     One thread decodes: with more, FFmpeg loses the frames that follow damage near the end.
     """
 
-    def __init__(self, container: InputContainer, source: str) -> None:
+    def __init__(
+        self, container: InputContainer, source: str, key_frames_only: bool = False
+    ) -> None:
         if not container.streams.video:
             raise InputError(f"{source} holds no video. Give a recording with a picture.")
         self._container, self._source = container, source
+        self._key_frames_only = key_frames_only
         self._stream = container.streams.video[0]
         self._codec = self._stream.codec_context
         if self._codec is None:
@@ -79,7 +82,7 @@ class Decoder:
     def __iter__(self) -> Iterator[DecodedFrame]:
         tick = self._stream.time_base or 1 / self._rate
         # AVI stores no display times, and those that FFmpeg makes up are out of order.
-        is_avi = self._container.format.name == "avi"
+        is_avi = self._container.format.name == "avi" and not self._key_frames_only
         time, last_stamp = Fraction(0), None
         for index, raw in enumerate(self._frames()):
             ticks = raw.dts if is_avi else raw.pts
@@ -103,12 +106,16 @@ class Decoder:
             yield from frames
 
     def _packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
-        failed_reads = 0
+        failed_reads = elapsed = 0
         while failed_reads < _MAX_FAILED_READS:
             try:
                 for packet in self._container.demux(self._stream):
                     failed_reads = 0
-                    if packet.size:  # An empty one would tell the decoder that the end has come.
+                    if self._key_frames_only and packet.pts is None:
+                        packet.pts = elapsed  # A raw stream's only clock is the packets passed.
+                    elapsed += packet.duration or 0
+                    # An empty one would tell the decoder that the end has come.
+                    if packet.size and (packet.is_keyframe or not self._key_frames_only):
                         yield packet
                 break
             except av.InvalidDataError:

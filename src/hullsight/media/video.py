@@ -1,6 +1,7 @@
 """Reading video files."""
 
 import logging
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def read_video(path: Path) -> Iterator[Frame]:
     return (frame.to_frame() for frame in decode_video(path))
 
 
-def decode_video(path: Path) -> Iterator[DecodedFrame]:
+def decode_video(path: Path, key_frames_only: bool = False) -> Iterator[DecodedFrame]:
     """Every frame, not yet converted, for callers that skip some or want them smaller."""
     try:
         with av.open(
@@ -38,7 +39,7 @@ def decode_video(path: Path) -> Iterator[DecodedFrame]:
         ) as container:
             if container.format.name == "tty":  # FFmpeg would draw a text file as a film.
                 raise InputError(f"{path} is text. Give a picture or a video.")
-            decoder, frame = Decoder(container, str(path)), None
+            decoder, frame = Decoder(container, str(path), key_frames_only), None
             for frame in decoder:
                 yield frame
     except av.FFmpegError as error:
@@ -49,3 +50,13 @@ def decode_video(path: Path) -> Iterator[DecodedFrame]:
         raise InputError(f"{path} has no frame that can be decoded. Check it or replace it.")
     if decoder.damaged_packets:
         log.warning("%s: read past %d damaged packet(s).", path, decoder.damaged_packets)
+
+
+def sampled(frames: Iterator[DecodedFrame], every_s: float | None) -> Iterator[DecodedFrame]:
+    """The first frame of each period, or all of them."""
+    last_period = -1
+    for frame in frames:
+        period = math.floor(frame.time_s / every_s + 1e-6) if every_s else frame.index
+        if period > last_period:
+            yield frame
+        last_period = period

@@ -36,7 +36,7 @@ def read_card(metadata: Mapping[str, str], source: Path) -> ModelCard:
 def to_input(images: Pixels, dtype: DTypeLike) -> NDArray[Any]:
     """From uint8 [N, H, W, 3] to [N, 3, H, W] between 0 and 1."""
     planes = np.array([cv2.split(image) for image in images])
-    scaled: NDArray[Any] = (planes * np.float32(1 / 255)).astype(dtype, copy=False)
+    scaled: NDArray[Any] = (planes / np.float32(255)).astype(dtype, copy=False)
     return scaled
 
 
