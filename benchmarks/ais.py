@@ -10,13 +10,16 @@ import math
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.ais_scenes import SIZE, START_S, Scene, as_track, sentences, ten_crossing_ships
+from hullsight.core.boxes import ious
+from hullsight.core.detections import Detections
 from hullsight.tracking.track import Box
+from hullsight.tracking.tracker import Tracker
 from hullsight.watch.ais.feed import open_feed
 from hullsight.watch.ais.identifier import Identifier
 from hullsight.watch.ais.identity import Identity
@@ -26,14 +29,13 @@ from hullsight.watch.ais.settings import AisSettings, Calibration
 
 CLIP_START_S = 1_654_315_512
 CLIP_SIZE = (2560, 1440)
+Frames = Iterable[tuple[float, Mapping[int, Box]]]
 Answers = dict[int, list[Identity]]
 """By true MMSI: the answer for each of the vessel's boxes, as given at that moment."""
 
 
-def follow(
-    identifier: Identifier, frames: Iterable[tuple[float, Mapping[int, Box]]], size: tuple[int, int]
-) -> Answers:
-    """Tracks are the true ones, and end after 45 s unseen."""
+def follow(identifier: Identifier, frames: Frames, size: tuple[int, int]) -> Answers:
+    """With the true tracks, which end after 45 s unseen."""
     answers: Answers = {}
     last_seen_s: dict[int, float] = {}
     for unix_s, boxes in frames:
@@ -45,14 +47,36 @@ def follow(
     return answers
 
 
+def follow_tracked(identifier: Identifier, frames: Frames, size: tuple[int, int]) -> Answers:
+    """With the product's tracker. A box that no track covers has no answer."""
+    answers: Answers = {}
+    tracker = Tracker()
+    for unix_s, boxes in frames:
+        xyxy = np.array(list(boxes.values())).reshape(-1, 4)
+        found = Detections(xyxy, np.full(len(xyxy), 0.9), np.zeros(len(xyxy), int), ("ship",))
+        tracks = tracker.update(found, unix_s)
+        identifier.update(tracks, unix_s, size)
+        shown = [track for track in tracks if track.visible]
+        overlaps = ious(xyxy, np.array([track.xyxy for track in shown]).reshape(-1, 4))
+        for mmsi, row in zip(boxes, overlaps, strict=True):
+            covered = row.max(initial=0) > 0.5
+            answer = identifier.identify(shown[row.argmax()].id) if covered else Identity()
+            answers.setdefault(mmsi, []).append(answer)
+    return answers
+
+
 def scene_frames(scene: Scene) -> Iterator[tuple[float, dict[int, Box]]]:
     for time_s in range(scene.seconds):
         yield START_S + time_s + scene.clock_off_s, scene.boxes(time_s)
 
 
-def run_scene(scene: Scene, calibration: Calibration, folder: Path) -> Answers:
+def run_scene(
+    scene: Scene, calibration: Calibration, folder: Path, tracked: bool = False
+) -> Answers:
     with open_feed(AisSettings(source=str(scene.write_log(folder / "scene.nmea")))) as feed:
-        return follow(Identifier(calibration, feed), scene_frames(scene), SIZE)
+        return (follow_tracked if tracked else follow)(
+            Identifier(calibration, feed), scene_frames(scene), SIZE
+        )
 
 
 def clip_calibration(clip: Path, centred: bool = True, bearing_off: float = 0) -> Calibration:
@@ -96,7 +120,7 @@ def run_clip(
         boxes[int(mmsi)] = (left, top, left + width, top + height)
     log = write_clip_log(clip, folder / "clip.nmea", without)
     with open_feed(AisSettings(source=str(log))) as feed:
-        return follow(Identifier(calibration, feed), sorted(frames.items()), CLIP_SIZE)
+        return follow_tracked(Identifier(calibration, feed), sorted(frames.items()), CLIP_SIZE)
 
 
 @dataclass
@@ -130,26 +154,41 @@ def report_clip(clip: Path, folder: Path) -> None:
         answers = run_clip(clip, stated, folder, without, off_s)
         print(f"clip-01, {name}:")
         for mmsi, identities in answers.items():
-            counts = Counter(str(each.mmsi or each.status) for each in identities)
+            counts = Counter(str(each.mmsi or each.status or "no track") for each in identities)
             print(f"  {mmsi}: {dict(counts)}")
 
 
 def report_scenes(seeds: range, folder: Path) -> None:
-    for name, bearing_off, tilt_off, clock_off_s, most_late_s in (
-        ("true calibration and clock", 0, 0, 0, 0),
-        ("bearing 4 and tilt 2 degrees out, clock 20 s out, reports 0-20 s late", 4, 2, 20, 20),
+    """Out is 4 degrees in bearing, 2 in tilt and 20 s on the clock, with reports 0 to 20 s late."""
+    for name, out, tracked, hidden in (
+        ("true calibration and clock", 0, False, ()),
+        ("out", 1, False, ()),
+        ("out, with the tracker", 1, True, ()),
+        ("two silent ships and one other in sight, six unseen", 0, False, (2, 4, 5, 6, 7, 8, 9)),
     ):
-        tally, started_s = Tally(), time.process_time()
+        tally = Tally()
         for seed in seeds:
-            ships, sign = ten_crossing_ships(seed), (-1) ** seed
-            scene = Scene(ships, clock_off_s=sign * clock_off_s, most_late_s=most_late_s, seed=seed)
-            calibration = scene.view.calibration(bearing_off * (-1) ** (seed // 2), sign * tilt_off)
+            ships = [ship for n, ship in enumerate(ten_crossing_ships(seed)) if n not in hidden]
+            sign = out * (-1) ** seed
+            scene = Scene(ships, clock_off_s=20 * sign, most_late_s=20 * out, seed=seed)
+            calibration = scene.view.calibration(4 * out * (-1) ** (seed // 2), 2 * sign)
             silent = [ship.mmsi for ship in ships if not ship.report_s]
-            tally.add(run_scene(scene, calibration, folder), silent)
-        cost_ms = (time.process_time() - started_s) / len(seeds) / scene.seconds * 1000
-        print(f"{len(seeds)} scenes, {name} ({cost_ms:.1f} ms of CPU a second of video):")
+            tally.add(run_scene(scene, calibration, folder, tracked), silent)
+        print(f"{len(seeds)} scenes, {name}:")
         print(f"  boxes: {dict(sorted(tally.boxes.items()))}")
-        print(f"  tracks: {dict(sorted(tally.tracks.items()))}")
+        print(f"  ships, at their last box: {dict(sorted(tally.tracks.items()))}")
+
+
+def report_cost(folder: Path) -> None:
+    for copies in (1, 5):
+        ships = [ship for seed in range(copies) for ship in ten_crossing_ships(seed)]
+        scene = Scene([replace(ship, mmsi=n + 1) for n, ship in enumerate(ships)], seconds=60)
+        frames = list(scene_frames(scene))
+        with open_feed(AisSettings(source=str(scene.write_log(folder / "scene.nmea")))) as feed:
+            identifier, started_s = Identifier(scene.view.calibration(), feed), time.process_time()
+            follow(identifier, frames, SIZE)
+        cost_ms = (time.process_time() - started_s) / scene.seconds * 1000
+        print(f"{10 * copies} ships in view: {cost_ms:.0f} ms of CPU for each second of video")
 
 
 def report_logs(folder: Path) -> None:
@@ -167,13 +206,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     # The matcher was developed on seeds below 100.
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--scenes", type=int, default=20)
+    parser.add_argument("--scenes", type=int, default=16)
     options = parser.parse_args()
     folder = Path("runs/ais")
     folder.mkdir(parents=True, exist_ok=True)
     report_logs(options.data / "ais-logs")
     report_clip(options.data / "fvessel" / "clip-01", folder)
     report_scenes(range(options.first_seed, options.first_seed + options.scenes), folder)
+    report_cost(folder)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A Gaussian belief about a camera's pose and clock."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,8 @@ class Reading:
     variance: Floats
     """[..., F]"""
 
-    def __getitem__(self, index: object) -> "Reading":
-        return Reading(self.value[index], self.jacobian[index], self.variance[index])  # type: ignore[call-overload]
+    def __getitem__(self, index: Any) -> "Reading":
+        return Reading(self.value[index], self.jacobian[index], self.variance[index])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,8 @@ class Belief:
     covariance: Floats
     """[..., 9, 9]"""
 
-    def __getitem__(self, index: object) -> "Belief":
-        return Belief(self.mean[index], self.covariance[index])  # type: ignore[call-overload]
+    def __getitem__(self, index: Any) -> "Belief":
+        return Belief(self.mean[index], self.covariance[index])
 
     def surprise(self, reading: Reading) -> tuple[Floats, Floats]:
         """How far the reading is from what was expected, and that difference's covariance."""

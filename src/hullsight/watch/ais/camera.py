@@ -11,7 +11,7 @@ from hullsight.watch.ais.settings import POSE_KEYS, Calibration
 
 _DEGREE = np.pi / 180
 _CLOCK_ERROR = np.array([0, 0, 0, 0, 0, 0, 0, 0, 3.0])
-_FAR_OUT = np.array([0, 0, 0.15, 4 * _DEGREE, 3 * _DEGREE, 2 * _DEGREE, 0.08, 0.05, 25])
+_FAR_OUT = np.array([20, 20, 0.4, 4 * _DEGREE, 3 * _DEGREE, 2 * _DEGREE, 0.08, 0.05, 25])
 """The further errors of a calibration that is some degrees out, with a wrong clock."""
 
 _MEMORY_S = 7 * 86_400

@@ -6,6 +6,7 @@ Each pair is summed up in five features: mean x and y, their drifts, and the log
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +37,8 @@ class Evidence:
     log_odds: Floats
     """Before looking at the features."""
 
-    def __getitem__(self, index: object) -> "Evidence":
-        return Evidence(self.readings[index], self.spans[index], self.log_odds[index])  # type: ignore[call-overload]
+    def __getitem__(self, index: Any) -> "Evidence":
+        return Evidence(self.readings[index], self.spans[index], self.log_odds[index])
 
     def score(self, belief: Belief) -> Floats:
         """Log odds of each pair against the track being a vessel with no transponder."""
@@ -56,9 +57,8 @@ def compare(tracks: Sequence[Sightings], hulls: Hulls, times_s: Floats, pose: Fl
     weights = np.zeros((len(tracks), 2, len(times_s)))
     seen = np.zeros((len(tracks), 1, 5))
     for row, track in enumerate(tracks):
-        own = track.weights()
-        weights[row][:, times_s.searchsorted(track.times_s)] = own
-        seen[row] = np.append(own @ track.points, np.log(track.sides[:, 0]).mean())
+        weights[row][:, times_s.searchsorted(track.times_s)] = track.weights
+        seen[row] = np.append(track.weights @ track.points, np.log(track.sides[:, 0]).mean())
 
     nudged = _features(weights, hulls, pose, np.vstack([np.zeros(POSE_SIZE), np.diag(_STEPS)]))
     expected = nudged[..., 0]
@@ -75,7 +75,7 @@ def compare(tracks: Sequence[Sightings], hulls: Hulls, times_s: Floats, pose: Fl
     miss = seen - expected
     # Transponders are often given the wrong size, and a tug's box takes in its tow.
     # Where no size is given, being large is no sign of having no transponder.
-    miss[..., 4] = miss[..., 4].clip(-3 * errors[..., 4], 3 * errors[..., 4] * hulls.sized)
+    miss[..., 4] = miss[..., 4].clip(-5 * errors[..., 4], 3 * errors[..., 4] * hulls.sized)
     spans = np.ones_like(miss)
     spans[..., 1] = np.minimum(2 * height_m * metre[..., 1], 1)
     spans[..., 2:4] = np.minimum(abs(seen), abs(expected))[..., 2:4] * [4, 2]
@@ -118,7 +118,8 @@ def _errors(
     off_centre = width * np.where(cut, 0.4, np.where(hulls.outlined, 0.08, 0.3))
     depth_m = off_centre / metre[..., 0] + np.where(hulls.outlined, 0, 20)
     x = np.hypot(off_centre, position_m * on_water[..., 0])
-    y = np.hypot(0.08 * sides[..., 1] + 0.3 * ~afloat, _TIDE_M * metre[..., 1])
+    # A box's foot takes in wake and reflection, or stops short at a quay.
+    y = np.hypot(0.2 * sides[..., 1] + 0.3 * ~afloat, _TIDE_M * metre[..., 1])
     y = np.hypot(y, np.hypot(position_m, depth_m) * on_water[..., 1])
     place = np.hypot(np.stack([x, y], axis=-1), _LENS_ERROR)
 

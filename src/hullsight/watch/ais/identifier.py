@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hullsight.core.arrays import Floats
 from hullsight.tracking.track import Track
 from hullsight.watch.ais.camera import Camera
 from hullsight.watch.ais.feed import Feed
@@ -15,6 +16,7 @@ from hullsight.watch.ais.matching import match
 from hullsight.watch.ais.measure import from_picture, with_reports
 from hullsight.watch.ais.pose import CLOCK
 from hullsight.watch.ais.settings import Calibration
+from hullsight.watch.ais.sightings import shows_an_end
 
 _ROUND_S = 0.95
 _SPEED_WINDOW_S = 30
@@ -52,9 +54,9 @@ class Identifier:
         traffic = self._reader.traffic_at(unix_s) if self._reader else None
         self._deaf = not (traffic and traffic.is_up(unix_s))
         for track in tracks:
-            if track.visible:
+            if track.visible and shows_an_end(box := np.divide(track.xyxy, size * 2)):
                 history = self._histories.setdefault(track.id, History())
-                history.add(unix_s, np.divide(track.xyxy, size * 2), self._deaf)
+                history.add(unix_s, box, self._deaf)
                 self._answers.pop(track.id, None)
         if traffic and not self._deaf:
             match(self._histories.values(), self._compared_times(), traffic, camera)
@@ -69,7 +71,7 @@ class Identifier:
             self._answers[track_id] = self._answer(self._histories[track_id], self._camera)
         return self._answers[track_id]
 
-    def _compared_times(self) -> np.ndarray:
+    def _compared_times(self) -> Floats:
         """The last ten rounds and every fourth before them: more would add time, not evidence."""
         latest, now_s = self._rounds[-1]
         sparse = len(self._rounds) > 1 and now_s - self._rounds[-2][1] > 3
@@ -83,7 +85,8 @@ class Identifier:
         )
 
     def _answer(self, history: History, camera: Camera) -> Identity:
-        seen = from_picture(history.latest(_SPEED_WINDOW_S), camera.belief, camera.map)
+        sightings = history.latest(_SPEED_WINDOW_S)
+        seen = from_picture(sightings, history.last_seen_s, camera.belief, camera.map)
         if history.match:
             ais_time_s = history.last_seen_s + camera.belief.mean[CLOCK]
             return with_reports(seen, history.match.vessel, ais_time_s, camera.map)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _CLICK_ERROR = np.array([0.002, 0.003])
 _MAP_ERROR_M, _LEVEL_ERROR_M = 2, 0.3
-_MAX_MISS = 0.04
+_LENS_MISS = 0.04
 _MAX_SPREAD_M = 30_000
 
 # Roll, log focal length and log aspect of a usual camera. Distant points say little of these.
@@ -39,13 +39,10 @@ def fit_pose(landmarks: tuple["Landmark", ...]) -> Belief:
     _check_layout(points, places)
 
     starts = [_first_guess(points, places, focal) for focal in (0.5, 1.2, 3, 10)]
-    fits = [_refine(start, points, places) for start in starts]
-    misses = [
-        np.hypot(*(to_picture(fit.mean[None], places[None])[0] - points).T) for _, fit in fits
-    ]
-    best = int(np.argmin([cost for cost, _ in fits]))
-    belief = fits[best][1]
-    if misses[best].max() > _MAX_MISS or abs(belief.mean[ROLL]) > np.radians(15):
+    _, belief = min((_refine(start, points, places) for start in starts), key=lambda fit: fit[0])
+    misses = abs(to_picture(belief.mean[None], places[None])[0] - points)
+    allowed = np.maximum(_LENS_MISS, 3 * _errors(belief.mean, places))
+    if (misses > allowed).any() or abs(belief.mean[ROLL]) > np.radians(15):
         raise ValueError(
             "no upright camera sees these points so. Check that each has its own coordinates, "
             "that latitude and longitude are not swapped, and that y runs down from the top"
@@ -82,11 +79,7 @@ def _first_guess(points: Floats, places: Floats, focal: float) -> Floats:
 
 def _refine(start: Floats, points: Floats, places: Floats) -> tuple[float, Belief]:
     """The cost of the best pose near `start`, and that pose."""
-    height_m = np.exp(start[LOG_HEIGHT])
-    distances_m = np.hypot(np.hypot(*(places - start[:LOG_HEIGHT]).T), height_m)
-    up_down_m = np.hypot(_MAP_ERROR_M * height_m / distances_m, _LEVEL_ERROR_M)
-    map_errors_m = np.stack([np.full(len(places), _MAP_ERROR_M), up_down_m], axis=-1)
-    errors = np.hypot(_CLICK_ERROR, map_errors_m / distances_m[:, None] * focal_lengths(start))
+    errors = _errors(start, places)
 
     def misses(pose: Floats) -> Floats:
         in_picture = (to_picture(pose[None], places[None])[0] - points) / errors
@@ -100,3 +93,15 @@ def _refine(start: Floats, points: Floats, places: Floats) -> tuple[float, Belie
     covariance = excess * inverse @ inverse.T
     cost = fit.cost + np.log(errors).sum()
     return cost, Belief(np.append(fit.x, 0), np.pad(covariance, (0, 1)))
+
+
+def _errors(pose: Floats, places: Floats) -> Floats:
+    """How far from its click each place may fall, in shares of the frame: [N, 2]."""
+    height_m = np.exp(pose[LOG_HEIGHT])
+    distances_m = np.hypot(np.hypot(*(places - pose[:LOG_HEIGHT]).T), height_m)
+    up_down_m = np.hypot(_MAP_ERROR_M * height_m / distances_m, _LEVEL_ERROR_M)
+    map_errors_m = np.stack([np.full(len(places), _MAP_ERROR_M), up_down_m], axis=-1)
+    errors: Floats = np.hypot(
+        _CLICK_ERROR, map_errors_m / distances_m[:, None] * focal_lengths(pose)
+    )
+    return errors

@@ -15,7 +15,7 @@ from hullsight.watch.ais.sightings import Sightings
 from hullsight.watch.ais.traffic import Traffic
 from hullsight.watch.ais.vessel import LATITUDE, LONGITUDE, Vessel
 
-_TO_GAIN, _TO_KEEP = 0.95, 0.7
+_TO_GAIN, _TO_KEEP = 0.9, 0.7
 _LEAST_SIGHTINGS = 3
 _HELD_LOG_ODDS = 3
 """Stands for the evidence that has left the window, once a match has been held that long."""

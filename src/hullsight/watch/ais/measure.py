@@ -16,13 +16,13 @@ from hullsight.watch.ais.vessel import EAST_M_S, KNOT_M_S, Vessel
 _LEAST_SPAN_S = 2
 _BOX_ERROR, _LEAST_BOX_ERROR = 0.04, 0.0007
 _NUDGE = 1e-3
-_USUAL_SHOWN, _SHOWN_ERROR = 0.85, 0.3
+_USUAL_SHOWN, _SHOWN_ERROR = 0.8, 0.3
 """The share of its length that a vessel shows when its heading is unknown."""
 
 
-def from_picture(track: Sightings, belief: Belief, to_metres: Proj) -> Identity:
+def from_picture(track: Sightings, unix_s: float, belief: Belief, to_metres: Proj) -> Identity:
     """Nothing is known of a vessel whose waterline is above the horizon."""
-    (mean, drift), error = track.weights() @ track.points, track.drift_error()
+    (mean, drift), error = track.weights @ track.points, track.drift_error()
     # Near the horizon, jitter alone would pass for a fast approach.
     drift = drift**3 / np.maximum(drift**2 + error**2, 1e-30)
     sides = track.sides.mean(0)
@@ -36,7 +36,7 @@ def from_picture(track: Sightings, belief: Belief, to_metres: Proj) -> Identity:
     pose, shift, slip, growth = np.split(nudges * _NUDGE, [POSE_SIZE, -3, -1], axis=1)
     middle, travel = mean + shift, (drift + slip) * track.span_s / 2
     half = (sides[0] + growth) / 2 * [1, 0]
-    last = track.points[-1] + shift
+    last = track.points[-1] + shift + (drift + slip) * (unix_s - track.times_s[-1])
     points = np.stack([last, middle - travel, middle + travel, middle - half, middle + half], 1)
     place, start, end, left, right = to_water(belief.mean + pose, points).swapaxes(0, 1)
     if np.isnan(place).any():
@@ -48,13 +48,13 @@ def from_picture(track: Sightings, belief: Belief, to_metres: Proj) -> Identity:
     has_speed = track.span_s >= _LEAST_SPAN_S and np.isfinite(speed_error_m_s)
     if has_speed and (abs(drift) > 2 * error).any():
         shown = _shown_share(velocity, (start + end) / 2 - belief.mean[:LOG_HEIGHT])
-        length_m, shape_error = breadth_m / shown, 0.1 * BEAM_SHARE / shown[0] + 0.05
+        length_m, shape_error = breadth_m / shown, 0.3 * BEAM_SHARE / shown[0]
     else:
         length_m, shape_error = breadth_m / _USUAL_SHOWN, _SHOWN_ERROR
     length_error_m = np.hypot(_error(length_m), shape_error * length_m[0])
     has_length = not track.cut and np.isfinite(length_error_m)
 
-    longitude, latitude = to_metres(*place[0], inverse=True)
+    longitude, latitude = to_metres(place[0, 0], place[0, 1], inverse=True)
     # The box's foot is the nearest part of the hull, and not its middle.
     hull_m = np.nan_to_num(length_m[0]) * (0.5 if track.cut or not track.afloat else 0.2)
     return Identity(
@@ -76,7 +76,7 @@ def with_reports(seen: Identity, vessel: Vessel, ais_time_s: float, to_metres: P
     hull = reckon([vessel], np.array([ais_time_s]), to_metres)
     error_m = hull.position_errors.item()
     if error_m < (seen.position_error_m or np.inf):
-        longitude, latitude = to_metres(*hull.centres[0, 0], inverse=True)
+        longitude, latitude = to_metres(hull.centres.item(0), hull.centres.item(1), inverse=True)
         identity = replace(
             identity, latitude=latitude, longitude=longitude, position_error_m=error_m
         )
@@ -90,9 +90,9 @@ def with_reports(seen: Identity, vessel: Vessel, ais_time_s: float, to_metres: P
 
 
 def _shown_share(velocity: Floats, sight: Floats) -> Floats:
-    """How much of its length a hull spreads across the line of sight."""
+    """How much of its length a hull, taken as an ellipse, spreads across the line of sight."""
     angle = np.arctan2(*velocity.T) - np.arctan2(*sight.T)
-    share: Floats = abs(np.sin(angle)) + BEAM_SHARE * abs(np.cos(angle))
+    share: Floats = np.hypot(np.sin(angle), BEAM_SHARE * np.cos(angle))
     return share
 
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from hullsight.watch.ais.landmarks import fit_pose
+from hullsight.core.errors import require_extra
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
@@ -21,7 +21,7 @@ class _Table(BaseModel):
 class AisSettings(_Table):
     source: str = Field(min_length=1)
     """`tcp://HOST:PORT` to connect to, `udp://ADDRESS:PORT` to listen on, or a log's path."""
-    silence_s: float = Field(200, gt=0)
+    silence_s: float = Field(default=200, gt=0)
     """The feed is down after this long without a message. Moored vessels report every 180 s."""
 
     @field_validator("source")
@@ -48,17 +48,17 @@ class Calibration(_Table):
 
     latitude: Latitude | None = None
     longitude: Longitude | None = None
-    height_m: float | None = Field(None, gt=0, le=3000)
+    height_m: float | None = Field(default=None, gt=0, le=3000)
     """Above the water."""
-    bearing_deg: float | None = Field(None, ge=0, le=360)
+    bearing_deg: float | None = Field(default=None, ge=0, le=360)
     """Of the picture's centre, clockwise from true north."""
-    tilt_deg: float | None = Field(None, ge=-90, le=45)
+    tilt_deg: float | None = Field(default=None, ge=-90, le=45)
     """Of the picture's centre. Negative looks down."""
-    field_of_view_deg: float | None = Field(None, ge=0.5, le=150)
+    field_of_view_deg: float | None = Field(default=None, ge=0.5, le=150)
     """From the picture's left edge to its right."""
-    angle_error_deg: float = Field(1, gt=0, le=10)
+    angle_error_deg: float = Field(default=1, gt=0, le=10)
     """How well bearing and tilt are known. It sets the error estimates."""
-    points: tuple[Landmark, ...] = Field((), max_length=100)
+    points: tuple[Landmark, ...] = Field(default=(), max_length=100)
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:
@@ -70,6 +70,10 @@ class Calibration(_Table):
         if not self.points and missing:
             raise ValueError(f"add {', '.join(missing)}, or give four or more points instead")
         if self.points:
+            # The demo loads site files without the extra.
+            require_extra("watch", "pyproj")
+            from hullsight.watch.ais.landmarks import fit_pose
+
             fit_pose(self.points)
         elif (self.tilt_deg or 0) > (self.field_of_view_deg or 0) / 2:
             raise ValueError("at this tilt_deg the camera sees only sky; negative looks down")

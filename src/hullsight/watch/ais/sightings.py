@@ -1,6 +1,7 @@
 """A track's recent boxes, summed up as a place and a drift in the picture."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,12 @@ from hullsight.core.arrays import Floats
 _EDGE = 0.004
 _ENOUGH_WHOLE = 8
 _JITTER, _LEAST_JITTER = 0.03, 0.0005
+_REFRAMING = np.array([0.06, 0.15])
+
+
+def shows_an_end(box: Floats) -> bool:
+    """A box that fills the frame's width says nothing of where the vessel is or goes."""
+    return bool(box[0] >= _EDGE or box[2] <= 1 - _EDGE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,7 @@ class Sightings:
     def span_s(self) -> float:
         return float(self.times_s[-1] - self.times_s[0])
 
+    @cached_property
     def weights(self) -> Floats:
         """[2, T]: times a series, these give its mean and its least-squares slope."""
         offsets_s = self.times_s - self.times_s.mean()
@@ -55,6 +63,6 @@ class Sightings:
     def drift_error(self) -> Floats:
         """[2]: a detector's jitter, and the slow change in how it frames a vessel."""
         sides = self.sides.mean(0)
-        jitter = (_JITTER * sides + _LEAST_JITTER) * np.linalg.norm(self.weights()[1])
-        error: Floats = np.hypot(jitter, 0.06 * sides / max(self.span_s, 30))
+        jitter = (_JITTER * sides + _LEAST_JITTER) * np.linalg.norm(self.weights[1])
+        error: Floats = np.hypot(jitter, _REFRAMING * sides / max(self.span_s, 30))
         return error

@@ -91,4 +91,4 @@ def _velocity(report: Any) -> tuple[float, float]:
 def _step_m(start: Floats, end: Floats) -> Floats:
     east_deg = (end[LONGITUDE] - start[LONGITUDE] + 180) % 360 - 180
     east_deg *= math.cos(math.radians(end[LATITUDE]))
-    return np.array([east_deg, end[LATITUDE] - start[LATITUDE]]) * _DEGREE_M
+    return np.array([east_deg * _DEGREE_M, (end[LATITUDE] - start[LATITUDE]) * _DEGREE_M])
