@@ -27,7 +27,7 @@ _FIRST_SPEED, _VELOCITY_NOISE, _POSITION_NOISE, _FIRST_BELIEF, _LATER_BELIEF = n
         (0.00, 0.00, 2e-1, 0.03, 0.005),  # restless, but going nowhere
     ]
 ).T[..., None]
-_COURSE = 1
+_COURSE, _UNDER_WAY = 1, 2
 
 JITTER = 0.04
 """A detector's usual error, in box sizes. Each filter learns its own multiple of this."""
@@ -78,6 +78,16 @@ class Filters(NamedTuple):
     def error_variance(self) -> Floats:
         """How far from its position each filter expects a detection."""
         return (self.position_variance + self.jitter_variance) * self.surprise
+
+    def steadied(self) -> "Filters":
+        """With all belief in the steadiest filter that keeps up.
+
+        The best filter for the next frame may be chasing a wobble, and its velocity with it.
+        """
+        variance = self.error_variance()
+        keeps_up = variance < 2 * self.mean(variance)[:, None] + 3 * self.jitter_variance
+        steadiest = _UNDER_WAY + keeps_up[:, _UNDER_WAY:].argmax(axis=1, keepdims=True)
+        return self._replace(belief=1.0 * (np.arange(len(_FIRST_BELIEF))[:, None] == steadiest))
 
     def is_still(self) -> Bools:
         """Whether each long-run course would take two minutes to cover the vessel's length."""
@@ -134,11 +144,10 @@ class Filters(NamedTuple):
 
     def _within_reach(self, cxcywh: Floats, variance: Floats) -> tuple[Ints, ...]:
         spread = np.sqrt(variance[..., :2])
-        height = self.belief[..., :2] / spread
+        peaks = self.belief[..., :2] / spread
         # A filter whose peak is a tiny part of the highest cannot make a match.
-        reach = np.where(
-            height > 1e-4 * height.max(axis=1, keepdims=True), REACH_SIGMAS * spread, -np.inf
-        )
+        counts = peaks > 1e-4 * peaks.max(axis=1, keepdims=True)
+        reach = np.where(counts, REACH_SIGMAS * spread, -np.inf)
         low = (self.position[..., :2] - reach).min(axis=1)
         high = (self.position[..., :2] + reach).max(axis=1)
         x, y = cxcywh[:, 0], cxcywh[:, 1]

@@ -8,7 +8,7 @@ import numpy as np
 from hullsight.core.arrays import Floats
 from hullsight.tracking.association import best_pairs
 from hullsight.tracking.motion import Filters, student_density
-from hullsight.tracking.vessel import Vessel
+from hullsight.tracking.vessel import Vessel, filters_of
 
 RETURN_ODDS = 6.0
 """Log odds that a newcomer which fits fairly is the hidden vessel, on otherwise quiet water."""
@@ -42,7 +42,8 @@ def recognise(hidden: Sequence[Vessel], newcomers: Sequence[Vessel]) -> list[tup
     if not hidden or not newcomers:
         return []
     # Hidden vessels run down the first axis, and newcomers along the second.
-    old, new = _Course(*(part[:, None] for part in _course(hidden))), _course(newcomers)
+    old = _Course(*(part[:, None] for part in _course(filters_of(hidden).steadied())))
+    new = _course(filters_of(newcomers))
     hull = np.array([vessel.hull for vessel in hidden])[:, None]
     gap_s = np.array([vessel.unseen_s for vessel in hidden])[:, None, None]
 
@@ -68,8 +69,7 @@ def recognise(hidden: Sequence[Vessel], newcomers: Sequence[Vessel]) -> list[tup
     return [(hidden[row], newcomers[column]) for row, column in pairs]
 
 
-def _course(vessels: Sequence[Vessel]) -> _Course:
-    filters = Filters.unpack(np.array([vessel.state for vessel in vessels]))
+def _course(filters: Filters) -> _Course:
     centre, size = np.hsplit(filters.mean(filters.position), 2)
     drift, growth = np.hsplit(filters.mean(filters.velocity), 2)
     # While one end of a box is held at an obstacle, the other shows the vessel's speed.

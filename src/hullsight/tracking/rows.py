@@ -1,6 +1,6 @@
 """Boxes over a whole recording, as MOTChallenge files hold them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,6 @@ class Rows:
     """One row for each box."""
 
     frames: Ints
-    """From 1."""
     ids: Ints
     xyxy: Floats
     scores: Floats
@@ -33,24 +32,33 @@ class Rows:
         return (rows[start:stop] for start, stop in zip(starts, stops, strict=True))
 
 
-def fill_gaps(rows: Rows, times_s: Floats) -> Rows:
+def fill_gaps(rows: Rows, time_of: Callable[[Ints], Floats]) -> Rows:
     """Add rows along a straight line wherever a track is missing for up to 45 s.
 
-    `times_s[n]` is the time of frame n + 1. The result is in order of frame, then of id.
+    `time_of` turns frame numbers into seconds. The result is in order of frame, then of id.
     """
     rows = rows[np.lexsort((rows.frames, rows.ids))]
     # Each row stands for itself and for the frames that are missing after it.
     spans = np.ones(len(rows), int)
-    missing_s = times_s[rows.frames[1:] - 2] - times_s[rows.frames[:-1] - 1]
+    missing_s = time_of(rows.frames[1:] - 1) - time_of(rows.frames[:-1])
     bridged = (np.diff(rows.ids) == 0) & (missing_s <= MAX_GAP_S + 1e-6)
     spans[:-1][bridged] = np.diff(rows.frames)[bridged]
 
-    index = np.repeat(np.arange(len(rows)), spans)
-    steps = np.arange(len(index)) - np.repeat(np.cumsum(spans) - spans, spans)
+    index, steps = repeats(spans)
     before, after = rows[index], rows[index + (steps > 0)]
     frames = before.frames + steps
-    start_s = times_s[before.frames - 1]
-    share = (times_s[frames - 1] - start_s) / np.maximum(times_s[after.frames - 1] - start_s, 1e-9)
+    start_s = time_of(before.frames)
+    share = (time_of(frames) - start_s) / np.maximum(time_of(after.frames) - start_s, 1e-9)
     xyxy = before.xyxy + share[:, None] * (after.xyxy - before.xyxy)
     filled = Rows(frames, before.ids, xyxy, np.minimum(before.scores, after.scores))
     return filled[np.lexsort((filled.ids, filled.frames))]
+
+
+def repeats(counts: Ints) -> tuple[Ints, Ints]:
+    """Each index as many times as `counts` says, and which of its repeats each one is.
+
+    >>> repeats(np.array([2, 1, 3]))
+    (array([0, 0, 1, 2, 2, 2]), array([0, 1, 0, 0, 1, 2]))
+    """
+    index = np.repeat(np.arange(len(counts)), counts)
+    return index, np.arange(len(index)) - (np.cumsum(counts) - counts)[index]

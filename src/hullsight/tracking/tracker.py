@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from hullsight.core.arrays import Floats, Ints
-from hullsight.core.boxes import from_cxcywh, ious, sides, to_cxcywh
+from hullsight.core.boxes import from_cxcywh, ious, to_cxcywh
 from hullsight.core.detections import Detections
 from hullsight.tracking.association import match
 from hullsight.tracking.camera import MAX_LANDMARKS, Camera
@@ -14,7 +14,7 @@ from hullsight.tracking.clutter import Clutter
 from hullsight.tracking.motion import Filters, move
 from hullsight.tracking.recognition import recognise
 from hullsight.tracking.track import Track
-from hullsight.tracking.vessel import Sighting, Vessel
+from hullsight.tracking.vessel import Sighting, Vessel, filters_of
 
 MAX_DETECTIONS = 1000
 MAX_VESSELS = 2000
@@ -58,7 +58,8 @@ class Tracker:
         """
         step_s, self._time_s = max(time_s - self._time_s, 0), time_s
         self._grow_older(step_s)
-        usable = np.isfinite(detections.xyxy).all(axis=1) & (sides(detections.xyxy) > 0).all(axis=1)
+        xyxy = detections.xyxy
+        usable = np.isfinite(xyxy).all(axis=1) & (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
         usable &= detections.scores >= LEAST_STRENGTH * self._conf
         found = detections[np.flatnonzero(usable)[:MAX_DETECTIONS]]
         taken = self._follow(found, step_s) if self._vessels else np.zeros(0, int)
@@ -83,8 +84,12 @@ class Tracker:
             elif not vessel.id:
                 strays.append(vessel.last)
         if len(kept) > MAX_VESSELS:
-            kept.sort(key=lambda vessel: (not vessel.id, vessel.unseen_s))
-        self._vessels = kept[:MAX_VESSELS]
+            # The longest unseen go, but a flood of false alarms may take only half of the room.
+            kept.sort(key=lambda vessel: vessel.unseen_s)
+            candidates = [vessel for vessel in kept if not vessel.id][: MAX_VESSELS // 2]
+            confirmed = [vessel for vessel in kept if vessel.id]
+            kept = confirmed[: MAX_VESSELS - len(candidates)] + candidates
+        self._vessels = kept
         self._clutter.next_frame(strays)
 
     def _follow(self, found: Detections, step_s: float) -> Ints:
@@ -108,8 +113,7 @@ class Tracker:
     def _expect(self, cxcywh: Floats, step_s: float) -> Filters:
         """Where each vessel should be now, given its own motion and the camera's."""
         vessels = self._vessels
-        filters = Filters.unpack(np.array([vessel.state for vessel in vessels]))
-        expected = filters.predict(np.array([vessel.unseen_s for vessel in vessels]))
+        expected = filters_of(vessels).predict(np.array([vessel.unseen_s for vessel in vessels]))
         steady = [row for row, v in enumerate(vessels) if v.sightings > 2 and v.unseen_frames < 3]
         landmarks = expected.take(np.array(steady[:MAX_LANDMARKS], int))
         variances = 1 / landmarks.mean(1 / landmarks.error_variance())
@@ -153,7 +157,7 @@ class Tracker:
     def _sightings(self, filters: Filters, found: Detections) -> list[Sighting]:
         columns = zip(
             from_cxcywh(filters.mean(filters.position)).tolist(),
-            filters.mean(filters.velocity)[:, :2].tolist(),
+            filters.steadied().mean(filters.velocity)[:, :2].tolist(),
             filters.is_still().tolist(),
             found.scores.tolist(),
             self._strengths(found).tolist(),

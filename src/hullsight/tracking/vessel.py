@@ -2,9 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from hullsight.core.arrays import Floats
+from hullsight.tracking.motion import Filters
 from hullsight.tracking.track import Box, Track
 
 MEMORY_S = 60.0
@@ -94,3 +98,7 @@ class Vessel:
             self.id, last.xyxy, last.score, label, self.first_seen_s, last.time_s, visible,
             last.velocity_px_s,
         )  # fmt: skip
+
+
+def filters_of(vessels: Sequence[Vessel]) -> Filters:
+    return Filters.unpack(np.array([vessel.state for vessel in vessels]))

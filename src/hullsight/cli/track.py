@@ -1,0 +1,64 @@
+"""hullsight track"""
+
+import logging
+import sys
+from dataclasses import asdict
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hullsight.jobs.detector_options import DetectorOptions
+from hullsight.jobs.track_options import TrackOptions
+
+log = logging.getLogger(__name__)
+_FLAT = Parameter(name="*", negative_iterable=(), negative_none=())
+
+
+def track(
+    *videos: Path,
+    options: Annotated[TrackOptions, _FLAT] = TrackOptions(),  # noqa: B008
+    detector: Annotated[DetectorOptions, _FLAT] = DetectorOptions(),  # noqa: B008
+    json: Annotated[bool, Parameter(negative=())] = False,
+) -> None:
+    """Follow each vessel through a video, or through another detector's boxes.
+
+    Example: `hullsight track harbour.mp4 --mot tracks.txt --annotated tracks.mp4`
+
+    Parameters
+    ----------
+    videos
+        Videos, folders, or quoted patterns. None is needed with --detections and --fps.
+    json
+        Print a line of JSON for each video, with its tracks.
+    """
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn
+
+    from hullsight.jobs.detect_results import Unreadable
+    from hullsight.jobs.track import track as run
+
+    failed = False
+    with Progress(
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not sys.stderr.isatty(),
+    ) as bar:
+        task = bar.add_task("Tracking")
+        for outcome in run(videos, detector, options, lambda at: bar.update(task, description=at)):
+            if isinstance(outcome, Unreadable):
+                log.error("Error: %s", outcome.message)
+                failed = True
+            elif json:
+                print(dumps(asdict(outcome)))
+            else:
+                print(f"{outcome.source}: {len(outcome.tracks)} track(s)")
+                for each in outcome.tracks:
+                    span = f"{each.first_seen_s:8.1f} s to {each.last_seen_s:8.1f} s"
+                    print(f"{each.id:6d} {span}  {each.label}")
+    if failed:
+        sys.exit(1)

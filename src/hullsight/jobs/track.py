@@ -1,0 +1,115 @@
+"""Tracking over videos, folders and patterns, or over another detector's boxes."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hullsight.core.errors import InputError
+from hullsight.jobs.detect_journal import detector_settings
+from hullsight.jobs.detect_results import Unreadable
+from hullsight.jobs.detector import open_backend
+from hullsight.jobs.detector_options import DetectorOptions
+from hullsight.jobs.model_files import find_model
+from hullsight.jobs.sources import Source, find_sources
+from hullsight.jobs.spread import spread
+from hullsight.jobs.track_file import (
+    Progress,
+    Tracked,
+    VideoJob,
+    receipt_file,
+    result_files,
+    track_detections,
+)
+from hullsight.jobs.track_options import TrackOptions
+from hullsight.tracking.tracker import detection_floor
+
+log = logging.getLogger(__name__)
+
+
+def track(
+    arguments: Sequence[Path | str],
+    detector: DetectorOptions,
+    options: TrackOptions,
+    progress: Progress | None = None,
+) -> Iterator[Tracked | Unreadable]:
+    """The tracks of each video, in order. One that cannot be read is reported in its place."""
+    videos = [] if options.detections and not arguments else _find_videos(arguments, options)
+    if options.detections:
+        _check_detections(videos, detector, options)
+        _check_outputs(videos, options.detections, options)
+        video = videos[0].path if videos else None
+        yield track_detections(options.detections, video, detector.conf, options)
+        return
+
+    _check_outputs(videos, find_model(detector.model), options)
+    conf = detector.conf
+    if conf is None:  # On the CPU, since only a cluster's workers need have a GPU.
+        conf = open_backend(DetectorOptions(detector.model, device="cpu")).card.conf
+    settings = {**detector_settings(replace(detector, conf=conf)), "every": options.every}
+    if options.out and options.resume:
+        _check_resumable(videos, options.out, settings)
+    detector = replace(detector, conf=detection_floor(conf))
+    if options.ray:
+        detector, progress = replace(detector, threads=detector.threads or 1), None
+    job = VideoJob(detector, conf, options, settings, progress)
+    yield from spread(job, videos, options.ray, detector.threads or 1, int(detector.needs_gpu))
+
+
+def _find_videos(arguments: Sequence[Path | str], options: TrackOptions) -> list[Source]:
+    if not arguments:
+        raise InputError("There is nothing to track. Name a video, or give --detections and --fps.")
+    sources = find_sources(arguments, options.out)
+    videos = [source for source in sources if source.is_video]
+    if not videos:
+        raise InputError(f"{sources[0]} is a still picture. Give a video.")
+    if len(videos) < len(sources):
+        log.info("Passed over %d still picture(s).", len(sources) - len(videos))
+    if len(videos) > 1 and (options.mot or options.annotated or options.detections):
+        raise InputError(
+            f"There are {len(videos)} videos, but --mot, --annotated and --detections are for "
+            "one. Use --out DIR."
+        )
+    return videos
+
+
+def _check_detections(
+    videos: Sequence[Source], detector: DetectorOptions, options: TrackOptions
+) -> None:
+    if not videos and not options.fps:
+        raise InputError(f"{options.detections} has frame numbers but no times. Add --fps N.")
+    if not videos and options.annotated:
+        raise InputError("--annotated needs a video to draw on. Name one, or leave it out.")
+    if detector != DetectorOptions(conf=detector.conf):
+        raise InputError("--detections runs no model. Leave out the model's options, but --conf.")
+
+
+def _check_outputs(videos: Sequence[Source], other_input: Path, options: TrackOptions) -> None:
+    """Refuse now, rather than after an hour's work."""
+    if options.out and options.out.is_file():
+        raise InputError(f"{options.out} is a file. Give a folder for --out.")
+    taken = {path.resolve() for path in (other_input, *(video.path for video in videos))}
+    inputs: Sequence[Source | None] = videos or [None]
+    for video in inputs:
+        is_ours = bool(video and options.out and receipt_file(video, options.out).exists())
+        for path in filter(None, result_files(video, options)):
+            if path.resolve() in taken:
+                raise InputError(f"{path} is an input or another result. Give another name.")
+            taken.add(path.resolve())
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Give a file's name, or use --out.")
+            if path.exists() and not (options.overwrite or (options.resume and is_ours)):
+                ways = "--resume or --overwrite" if is_ours else "--overwrite"
+                raise InputError(f"{path} is there already. Add {ways}, or give another name.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _check_resumable(videos: Sequence[Source], out: Path, settings: Mapping[str, object]) -> None:
+    for receipt in filter(Path.exists, (receipt_file(video, out) for video in videos)):
+        run = json.loads(receipt.read_text("utf-8"))["run"]
+        if changed := [name for name, value in settings.items() if run.get(name) != value]:
+            raise InputError(
+                f"The tracks in {out} had another {' and '.join(changed).replace('_', '-')}. "
+                "Resume with the same, or start again with --overwrite."
+            )
