@@ -37,7 +37,8 @@ class ConfidenceCurves:
     @property
     def precision(self) -> Floats:
         """0 where nothing is detected, so that silence earns no credit."""
-        return self.hits / np.maximum(self.hits + self.false_alarms, 1)
+        precision: Floats = self.hits / np.maximum(self.hits + self.false_alarms, 1)
+        return precision
 
     @property
     def recall(self) -> Floats:

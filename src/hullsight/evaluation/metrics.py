@@ -95,7 +95,8 @@ def score(
         if not (boxes := int(curves.truths[index])):
             return ClassScores(boxes)
         at_conf = float(precision[index, step]), float(recall[index, step])
-        return ClassScores(boxes, *_mean_precisions(any_size[..., index]), *at_conf)
+        ap50, ap50_95 = _mean_precisions(any_size[..., index])
+        return ClassScores(boxes, ap50, ap50_95, *at_conf)
 
     map50, map50_95 = _mean_precisions(any_size)
     return Scores(

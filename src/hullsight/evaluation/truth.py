@@ -1,6 +1,5 @@
 """The true boxes of one split, and what the ids in its COCO file stand for."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,8 +20,6 @@ from hullsight.datasets.load import load_dataset
 from hullsight.datasets.options import DataOptions
 from hullsight.evaluation.coco_file import Annotation, Id, read_coco
 from hullsight.evaluation.picture_names import PictureNames
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +69,16 @@ class Truth:
 
 
 def load_truth(
-    data: Path, split: str | None, options: DataOptions, needs_pictures: bool = True
+    data: Path,
+    split: str | None,
+    options: DataOptions,
+    needs_pictures: bool = True,
+    preferred: Sequence[str] = ("val", "test", "train"),
 ) -> Truth:
-    """Where no pictures are needed, COCO labels are taken as pycocotools would take them."""
+    """The split that is named, or else the first of `preferred` that the set has.
+
+    Where no pictures are needed, COCO labels are taken as pycocotools would take them.
+    """
     layout = find_layout(data.expanduser().absolute(), options.encoding, Findings())
     files = defaultdict(list)
     for file, name in split_files(layout).items():
@@ -83,20 +87,23 @@ def load_truth(
     is_coco = files and options.label_format in (("coco",) if has_others else ("coco", None))
     if is_coco and not needs_pictures:
         # A file that is named outright is the split, whatever its name.
-        chosen = next(iter(files)) if layout.file.suffix == ".json" else _choose(files, split, data)
+        chosen = (
+            next(iter(files))
+            if layout.file.suffix == ".json"
+            else _choose(files, split, preferred, data)
+        )
         if len(files[chosen]) == 1:
             return _as_given(files[chosen][0], split or chosen, options)
     dataset = load_dataset(data, options)
-    truth = Truth(dataset, _choose(dataset.splits, split, data), options)
+    truth = Truth(dataset, _choose(dataset.splits, split, preferred, data), options)
     return truth.with_ids_of(files[truth.split][0]) if len(files[truth.split]) == 1 else truth
 
 
-def _choose(splits: Collection[str], asked: str | None, data: Path) -> str:
+def _choose(
+    splits: Collection[str], asked: str | None, preferred: Sequence[str], data: Path
+) -> str:
     if asked is None:
-        chosen = next(name for name in ("val", "test", "train") if name in splits)
-        if chosen == "train":
-            log.info("%s has no val or test split, so all of it is scored.", data)
-        return chosen
+        return next(name for name in preferred if name in splits)
     if (named := split_named([asked])) is None or named not in splits:
         raise InputError(f"{data} has no split '{asked}'. Choose one of: {', '.join(splits)}.")
     return named

@@ -51,6 +51,8 @@ def run_evaluation(
     data: Path, options: EvaluateOptions, data_options: DataOptions
 ) -> tuple[Scores, Dataset]:
     truth = load_truth(data, options.split, data_options, needs_pictures=not options.predictions)
+    if truth.split == "train" and not options.split and not options.predictions:
+        log.info("%s has no val or test split, so all of it is scored.", data)
     if options.out:
         require_apart(options.out, data, truth.dataset)
         found = [name for name in _RESULTS if (options.out / name).exists()]

@@ -1,6 +1,6 @@
 """The options of `evaluate` and `hullsight eval`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from hullsight.core.errors import InputError
@@ -36,4 +36,4 @@ class EvaluateOptions(DetectorOptions):
     def for_detector(self) -> DetectorOptions:
         shared = {field.name: getattr(self, field.name) for field in fields(DetectorOptions)}
         most = max(self.max_detections, DetectorOptions.max_detections)
-        return DetectorOptions(**shared | {"max_detections": most})
+        return replace(DetectorOptions(**shared), max_detections=most)

@@ -1,5 +1,6 @@
 """Kinds of chart that several reports draw. Call them inside `plot_style`."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hullsight.core.arrays import Floats
-from hullsight.reports.style import HEAT, INK, colour
+from hullsight.core.arrays import Floats, Pixels
+from hullsight.reports.style import HEAT, INK, colour, new_figure
 
 _MAX_LABEL = 30
 _MAX_NUMBERED_COLUMNS = 20
@@ -62,3 +63,17 @@ def draw_heat_map(
             style = {"color": "white" if value > 0.6 else INK, "size": size}
             text = axes.text(column, row, format(value, number), style, ha="center", va="center")
             text.set_in_layout(False)
+
+
+def picture_grid(pictures: Sequence[tuple[str, Pixels]]) -> Figure:
+    """Pictures of one shape, each under its title, on the figure's `axes` in order."""
+    columns = 2 if len(pictures) == 4 else min(len(pictures), 3)
+    rows = math.ceil(len(pictures) / columns)
+    height, width = pictures[0][1].shape[:2]
+    figure = new_figure(columns * 3.6, rows * (3.6 * min(height / width, 2) + 0.4))
+    for place, (title, pixels) in enumerate(pictures, start=1):
+        axes = figure.add_subplot(rows, columns, place)
+        axes.imshow(pixels)
+        axes.set_title(title, size=9)
+        axes.set_axis_off()
+    return figure

@@ -23,7 +23,7 @@ def marked(outcome: Outcome, long_side: int = 720, missed_before: Bools | None =
     width, height = sample.width or pixels.shape[1], sample.height or pixels.shape[0]
     shape = fitted_shape(width, height, long_side)
     canvas = resize(pixels, *shape).copy()
-    recovered = [] if missed_before is None else outcome.pairs[missed_before & ~outcome.missed]
+    recovered = outcome.pairs[~outcome.missed & (False if missed_before is None else missed_before)]
     marks: list[tuple[Floats, Colour, str]] = [
         (sample.xyxy[index], _MISS, f"missed {found.classes[sample.class_ids[index]]}")
         for index in np.flatnonzero(outcome.missed)

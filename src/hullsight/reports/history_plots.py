@@ -45,7 +45,7 @@ def history_figure(history: Sequence[Epoch]) -> Figure:
 def overlay_figure(models: Mapping[str, Runs]) -> Figure:
     """Several models on the same axes, each as the mean of its runs."""
     readings = dict(_METRICS)
-    shared = [set(runs[0][-1].train_losses) for runs in models.values()]
+    shared = [set(runs[0][-1].train_losses) for runs in models.values() if runs[0]]
     for name in sorted(set.intersection(*shared)):
         readings[f"Training {name} loss"] = _loss(name, validation=False)
     readings["Validation loss, summed"] = lambda e: (
@@ -55,7 +55,7 @@ def overlay_figure(models: Mapping[str, Runs]) -> Figure:
     for index, runs in enumerate(models.values()):
         for title, read in readings.items():
             _draw(panels[title], runs, read, colour(index))
-    _legend(figure, list(models))
+    _legend(figure, [name if runs[0] else None for name, runs in models.items()])
     return figure
 
 
@@ -91,6 +91,7 @@ def _draw(axes: Axes, runs: Runs, read: Reading, line_colour: str) -> None:
     axes.plot(epochs, weights @ raw / weights.sum(axis=1), color=line_colour)
 
 
-def _legend(figure: Figure, names: Sequence[str]) -> None:
-    lines = [(Line2D([], [], color=colour(i)), short(name)) for i, name in enumerate(names)]
+def _legend(figure: Figure, names: Sequence[str | None]) -> None:
+    """A None keeps its colour unused."""
+    lines = [(Line2D([], [], color=colour(i)), short(name)) for i, name in enumerate(names) if name]
     legend_below(figure, lines, _COLUMNS)

@@ -13,6 +13,7 @@ from hullsight.evaluation.curves import THRESHOLDS, step_of
 from hullsight.evaluation.errors import MATCH_IOU, ErrorAnalysis
 from hullsight.evaluation.matching import RECALLS
 from hullsight.evaluation.metrics import ClassScores, Scores, SizeScores
+from hullsight.media.effects import EFFECTS
 from hullsight.reports.charts import draw_bars, draw_heat_map, legend_below, short
 from hullsight.reports.style import INK, PALETTE, colour, new_figure, plot_style
 
@@ -49,7 +50,7 @@ def _class_curves(
 ) -> tuple[Figure, Axes]:
     figure = new_figure(5, 3.8)
     axes = figure.subplots()
-    shown = np.flatnonzero(scores.curves.truths)
+    shown = np.flatnonzero(scores.curves.truths).tolist()
     entries: list[tuple[Artist, str]] = []
     if len(shown) > len(PALETTE):
         entries.append((axes.plot(x, curves[shown].T, color="#b9c1c9", lw=0.6)[0], "each class"))
@@ -118,15 +119,17 @@ def iou_figure(errors: ErrorAnalysis) -> Figure:
 @plot_style()
 def weather_figure(models: Mapping[str, Scores]) -> Figure:
     """A panel an effect, and a line a model."""
-    effects = list(next(iter(models.values())).weather)
     figure = new_figure(10, 3.0)
-    panels = figure.subplots(1, len(effects), sharey=True, squeeze=False)[0]
-    for axes, effect in zip(panels, effects, strict=True):
-        for index, scores in enumerate(models.values()):
+    panels = figure.subplots(1, len(EFFECTS), sharey=True)
+    shown = [
+        (colour(i), name, each) for i, (name, each) in enumerate(models.items()) if each.weather
+    ]
+    for axes, effect in zip(panels, EFFECTS, strict=True):
+        for tint, name, scores in shown:
             levels = {0.0: scores, **scores.weather[effect]}
-            axes.plot([*levels], [s.map50 for s in levels.values()], "o-", color=colour(index))
+            axes.plot([*levels], [s.map50 for s in levels.values()], "o-", color=tint, label=name)
             axes.set(title=effect, xlabel="Strength", xticks=[*levels], ylim=(0, 1.02))
     panels[0].set_ylabel("mAP50")
     if len(models) > 1:
-        legend_below(figure, list(zip(panels[0].lines, map(short, models), strict=True)), 5)
+        legend_below(figure, [(line, short(str(line.get_label()))) for line in panels[0].lines], 5)
     return figure

@@ -1,5 +1,7 @@
 """A model's scores as tables, for its page and for the terminal."""
 
+from collections.abc import Mapping
+
 from hullsight.evaluation.metrics import ClassScores, Scores
 from hullsight.reports.table import Table
 
@@ -19,9 +21,10 @@ def size_table(scores: Scores) -> Table:
 
 
 def weather_table(scores: Scores) -> Table:
+    weathers: dict[str, Mapping[float, Scores]] = {"clear": {0: scores}, **scores.weather}
     rows = [
         (effect, strength, *_cells(each), f"{each.false_alarms_per_image:.2f}")
-        for effect, levels in {"clear": {0: scores}, **scores.weather}.items()
+        for effect, levels in weathers.items()
         for strength, each in levels.items()
     ]
     return Table(("Effect", "Strength", *_METRICS, "False alarms"), rows)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib import font_manager
+from matplotlib import font_manager, rcsetup
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, then Paul Tol's: both stay apart for colour-blind readers.
@@ -28,7 +28,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
     "text.color": INK,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": rcsetup.cycler(color=PALETTE),
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -24,6 +24,7 @@ class Table:
     rows: Sequence[Sequence[object]]
     text_columns: int = 1
     """How many columns, from the left, hold words. The rest are numbers, set to the right."""
+    caption: str = ""
 
 
 def to_markdown(table: Table) -> str:

@@ -1,0 +1,52 @@
+"""`hullsight study`"""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hullsight.core.errors import require_extra
+from hullsight.datasets.options import DataOptions
+from hullsight.jobs.study_options import StudyOptions
+from hullsight.training.recipe import Recipe
+
+_FLAT = Parameter(name="*", negative_iterable=(), negative_bool=(), show_default=False)
+
+
+def study(
+    name: str,
+    /,
+    *data: Path,
+    options: Annotated[StudyOptions, _FLAT],
+    json: Annotated[bool, Parameter(negative=())] = False,
+    changes: Annotated[Recipe | None, Parameter(name="*", group="Recipe")] = None,
+    data_options: Annotated[DataOptions | None, _FLAT, Parameter(group="Data")] = None,
+) -> None:
+    """Train and compare variants, with tables, statistics and plots. Run it again to resume.
+
+    Example: `hullsight study msc-ablation data.yaml --out runs/studies --size 192 --epochs 20`
+
+    Parameters
+    ----------
+    name
+        A TOML file, or msc-ablation, ak-dsam-ablation, losses, upsamplers, small-objects, models
+        or weather.
+    data
+        A data.yaml, a COCO JSON file or a folder. Several are studied one by one.
+    json
+        Print the results as JSON.
+    """
+    require_extra("train", "torch", "safetensors", "onnx")
+    from hullsight.jobs.study import run_study
+    from hullsight.studies.report import as_markdown, to_json
+
+    given = changes.model_dump(exclude_unset=True) if changes else {}
+    found = run_study(name, data, options, data_options or DataOptions(), given)
+    if json:
+        print(dumps(to_json(found.comparisons)))
+    else:
+        print(as_markdown(found.plan, found.comparisons))
+        print(f"\nReport: {found.folder / 'report.html'}")
+    for truth in found.truths:
+        truth.dataset.require_all_readable()

@@ -1,0 +1,129 @@
+"""The page, tables, plots and numbers that a study leaves."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hullsight.core.errors import InputError
+from hullsight.core.files import replacing
+from hullsight.reports import gallery
+from hullsight.reports.history_plots import overlay_figure
+from hullsight.reports.page import Picture, Section, write_page
+from hullsight.reports.score_plots import weather_figure
+from hullsight.reports.table import to_latex, to_markdown
+from hullsight.studies import plots
+from hullsight.studies.plan import Plan
+from hullsight.studies.results import Comparison
+from hullsight.studies.tables import tables_of, write_csv
+
+FORMAT_VERSION = 1
+_RESULTS = "results.json"
+_NOISE = (
+    "With several seeds, intervals are Student's and the test is a paired t-test. With one, both "
+    "come from a paired bootstrap of the pictures, which leaves out the noise of training: a gain "
+    "found so may not survive another seed. The verdict takes Holm's corrected p at 0.05."
+)
+
+
+def earlier_runs(folder: Path) -> set[str]:
+    """The names of the runs behind the results in `folder`."""
+    if not (folder / _RESULTS).exists():
+        return set()
+    try:
+        stored = json.loads((folder / _RESULTS).read_bytes())
+        if stored["format_version"] <= FORMAT_VERSION:
+            return {run for row in stored["rows"] for run in row["runs"]}
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise InputError(
+        f"{folder / _RESULTS} is not a study that this release can read. Give another --out."
+    )
+
+
+def to_json(comparisons: Sequence[Comparison]) -> dict[str, Any]:
+    rows = [
+        record | {"runs": {run.name: run.scores.to_json() for run in row.runs}}
+        for comparison in comparisons
+        for row, record in zip(comparison.rows, comparison.records(), strict=True)
+    ]
+    protocols = {comparison.data: comparison.protocol for comparison in comparisons}
+    return {"format_version": FORMAT_VERSION, "protocols": protocols, "rows": rows}
+
+
+def as_markdown(plan: Plan, comparisons: Sequence[Comparison]) -> str:
+    parts = []
+    for comparison in comparisons:
+        parts += [f"## {comparison.data}", comparison.protocol]
+        for table in tables_of(comparison):
+            parts += [f"### {table.caption}", to_markdown(table)]
+    return "\n\n".join([*parts, *_notes(plan, comparisons)])
+
+
+def write_study(folder: Path, plan: Plan, comparisons: Sequence[Comparison]) -> None:
+    latex = [
+        f"% {' '.join(comparison.data.split())}: {table.caption}\n{to_latex(table)}"
+        for comparison in comparisons
+        for table in tables_of(comparison)
+    ]
+    texts = {
+        _RESULTS: json.dumps(to_json(comparisons), indent=1),
+        "tables.md": as_markdown(plan, comparisons),
+        "tables.tex": "\n\n".join(["% Needs \\usepackage{booktabs}.", *latex]),
+    }
+    for name, text in texts.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_text(f"{text}\n", encoding="utf-8")
+    write_csv(folder / "tables.csv", comparisons)
+
+    sections = []
+    for each in comparisons:
+        if len(comparisons) == 1:
+            sections += _sections(each, folder / "plots")
+        else:
+            own = _sections(each, folder / "plots" / each.data)
+            sections += [replace(part, title=f"{each.data}: {part.title}") for part in own]
+    caption = "Accuracy, with its 95% interval, against size and time."
+    cost = Picture.of_figure(plots.cost_figure(comparisons), caption, folder / "plots/cost")
+    sections.append(Section("Cost", pictures=[cost]))
+    write_page(folder / "report.html", plan.title, sections, notes=_notes(plan, comparisons))
+
+
+def _notes(plan: Plan, comparisons: Sequence[Comparison]) -> list[str]:
+    runs = [run for each in comparisons for row in each.rows for run in row.runs]
+    notes = [_NOISE, *dict.fromkeys(note for run in runs for note in run.scores.notes)]
+    if plan.published_on:
+        notes.append(f"The paper's figures are for {plan.published_on}.")
+    return notes
+
+
+def _sections(comparison: Comparison, folder: Path) -> list[Section]:
+    rows = comparison.rows
+    figures = {
+        "dispersion": (
+            plots.dispersion_figure(comparison),
+            "Dots are means, ticks seeds and lines 95% intervals. The dotted line is the baseline.",
+        ),
+        "pr": (plots.pr_figure(comparison), "Precision against recall at an IoU of 0.5."),
+        "classes": (plots.class_figure(comparison), "AP50 by variant and class."),
+    }
+    if any(row.runs[0].history for row in rows):
+        histories = {row.name: [run.history for run in row.runs] for row in rows}
+        figures["training"] = overlay_figure(histories), "Training, as the mean over seeds."
+    if any(row.runs[0].scores.weather for row in rows):
+        firsts = {row.name: row.runs[0].scores for row in rows}
+        figures["weather"] = weather_figure(firsts), "Simulated weather, for the first seed."
+    figures["confusion"] = plots.confusion_figure(comparison), "Confusion, for the first seed."
+    pictures = [Picture.of_figure(*shown, folder / name) for name, shown in figures.items()]
+    examples = [
+        Picture.of_figure(figure, name, folder / f"detections-{number}")
+        for number, (name, figure) in enumerate(plots.detection_figures(comparison), start=1)
+    ]
+    tables = tables_of(comparison)
+    sections = [Section("Tables", comparison.protocol, tables), Section("Plots", pictures=pictures)]
+    text = (
+        f"The pictures on which the rows differ most, each row at its own best threshold. "
+        f"{gallery.KEY} Blue is a hit that the baseline missed."
+    )
+    return sections + ([Section("Detections", text, pictures=examples)] if examples else [])

@@ -1,0 +1,150 @@
+"""What a study found on one data set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from hullsight.core.arrays import Floats
+from hullsight.evaluation.bootstrap import draw_pictures, resampled_map
+from hullsight.evaluation.errors import ErrorAnalysis
+from hullsight.evaluation.history import Epoch
+from hullsight.evaluation.matching import ANY_AREA, IOU_THRESHOLDS, SIZES, Matcher
+from hullsight.evaluation.metrics import Scores
+from hullsight.evaluation.trial import Trial
+from hullsight.studies.plan import Variant
+from hullsight.studies.statistics import Difference, Interval, Measure, differences, interval_of
+
+METRICS = {
+    "precision": "P",
+    "recall": "R",
+    "map50": "mAP50",
+    "map50_95": "mAP50-95",
+    "small_map50": "Small AP50",
+    "small_map50_95": "Small AP50-95",
+}
+
+
+def _read(scores: Scores, metric: str) -> float | None:
+    name = metric.removeprefix("small_")
+    value: float | None = getattr(scores if name == metric else scores.sizes["small"], name)
+    return value
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRun:
+    name: str
+    """Its folder under runs/, or a file's name and digest."""
+    trial: Trial
+    scores: Scores
+    history: Sequence[Epoch] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    variant: Variant
+    runs: Sequence[ScoredRun]
+    parameters: int | None
+    gflops: float | None
+    latency_ms: float | None
+
+    @property
+    def name(self) -> str:
+        return self.variant.name
+
+    def values(self, metric: str) -> Floats:
+        """One a seed, and NaN where there is nothing to score."""
+        return np.array([_read(run.scores, metric) for run in self.runs], float)
+
+    @cached_property
+    def errors(self) -> ErrorAnalysis:
+        """Of the first seed."""
+        first = self.runs[0]
+        return ErrorAnalysis.of(first.trial.samples, first.trial.detections, first.scores)
+
+
+@dataclass(frozen=True)
+class Finding:
+    interval: Interval
+    difference: Difference | None
+    """None for the baseline."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    data: str
+    protocol: str
+    """A sentence on how the rows were trained and scored."""
+    rows: Sequence[Row]
+    """The first is the baseline."""
+
+    @property
+    def metrics(self) -> list[str]:
+        """Small objects are left out if the data has none."""
+        return [metric for metric in METRICS if not np.isnan(self.rows[0].values(metric)[0])]
+
+    @cached_property
+    def findings(self) -> dict[str, list[Finding]]:
+        """For each kind of AP, one a row."""
+        resampled = cache(_resampled)
+
+        def draws(row: Row, metric: str) -> Floats:
+            by_iou = resampled(row, SIZES["small"] if "small" in metric else ANY_AREA)
+            maps: Floats = by_iou[0] if metric.endswith("map50") else by_iou.mean(axis=0)
+            return maps
+
+        findings = {}
+        for metric in (metric for metric in self.metrics if "map" in metric):
+            measures = [
+                Measure(row.values(metric), partial(draws, row, metric)) for row in self.rows
+            ]
+            gaps = [None, *differences(measures[0], measures[1:])]
+            findings[metric] = list(map(Finding, map(interval_of, measures), gaps))
+        return findings
+
+    def records(self) -> list[dict[str, Any]]:
+        """The numbers of each row as one flat record, for CSV and JSON. Scores are fractions."""
+        records = []
+        for index, row in enumerate(self.rows):
+            record: dict[str, Any] = {
+                "data": self.data,
+                "variant": row.name,
+                "seeds": len(row.runs),
+            }
+            record |= {key: getattr(row, key) for key in ("parameters", "gflops", "latency_ms")}
+            for metric in self.metrics:
+                values = row.values(metric)
+                record[metric] = float(values.mean())
+                record[f"{metric}_sd"] = float(values.std(ddof=1)) if len(values) > 1 else None
+                if metric in self.findings:
+                    numbers = _numbers(self.findings[metric][index])
+                    record |= {f"{metric}_{key}": value for key, value in numbers.items()}
+            records.append(record)
+        return records
+
+
+def _numbers(finding: Finding) -> dict[str, object]:
+    gap = finding.difference
+    return {
+        "low": finding.interval.low,
+        "high": finding.interval.high,
+        "gain": gap and gap.interval.mean,
+        "gain_low": gap and gap.interval.low,
+        "gain_high": gap and gap.interval.high,
+        "p": gap and gap.p,
+        "p_holm": gap and gap.p_holm,
+        "verdict": gap and gap.verdict,
+    }
+
+
+def _resampled(row: Row, area: tuple[float, float]) -> Floats:
+    """[IoU threshold, draw], as the mean over seeds."""
+    maps = []
+    for trial in (run.trial for run in row.runs):
+        matcher = Matcher(trial.samples, trial.detections, trial.classes, areas=trial.areas)
+        counts = draw_pictures(len(trial.samples))
+        maps.append(resampled_map(matcher.matches(IOU_THRESHOLDS, area), counts))
+    mean: Floats = np.mean(maps, axis=0)
+    return mean

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from hullsight.core.architecture import preset
+from hullsight.core.card import ModelCard
+from hullsight.models.backend import TorchBackend
+from hullsight.models.network import Network
+from hullsight.models.weights import save_network
+from hullsight.runtime.finder import Finder
+from hullsight.studies.gradcam import class_activation, explain_picture
+
+PIXELS = np.random.default_rng(0).integers(256, size=(50, 120, 3), dtype=np.uint8)
+
+
+def untrained(name, conf):
+    torch.manual_seed(0)
+    network = Network(preset(name), 2)
+    with torch.no_grad():
+        for layer in network.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.momentum = 1  # Or the picture fades away before it reaches the head.
+        network(torch.rand(4, 3, 64, 96))
+    return network.eval(), ModelCard(name, ("cargo", "tug"), 96, preset(name), conf=conf)
+
+
+def test_the_map_follows_its_equation():
+    activations = torch.tensor([[[1.0, 3.0]], [[2.0, -4.0]]])
+    gradients = torch.tensor([[[0.5, 0.0]], [[-1.0, 0.5]]])
+    # The weights are 0.5 / (2 + 0.5 * 4) = 0.125 and 0.5 / (2 + 0.5 * -2) = 0.5.
+    assert class_activation(activations, gradients).tolist() == [[0.125 + 1, 0]]
+
+
+@pytest.mark.parametrize("name", ["msc-yolo", "ak-dsam-yolov13"])
+def test_it_explains_what_the_detector_finds(name):
+    network, card = untrained(name, conf=0.005)
+    heat, found = explain_picture(network, card, PIXELS)
+    expected = Finder(TorchBackend(network, card, torch.device("cpu")))(PIXELS)
+    assert len(found) and found.xyxy == pytest.approx(expected.xyxy, abs=0.05)
+    assert (heat.shape, heat.min(), heat.max()) == ((50, 120), 0, 1)
+
+
+def test_explain_writes_a_figure_even_if_nothing_is_found(tmp_path, cli):
+    network, card = untrained("yolo11n", conf=1.1)
+    assert not explain_picture(network, card, PIXELS)[0].any()
+    save_network(tmp_path / "run/best.safetensors", network, card)
+    Image.fromarray(PIXELS).save(picture := tmp_path / "port.2027.png")
+    command = "explain", picture, "--model", tmp_path / "run", "--out", tmp_path / "maps"
+    assert cli(*command).out.strip() == str(tmp_path / "maps/port.2027.png")
+    assert (tmp_path / "maps/port.2027.pdf").read_bytes().startswith(b"%PDF")
+    assert "--overwrite" in cli(*command).err
