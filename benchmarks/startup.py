@@ -3,6 +3,7 @@
 .peers/bin/python -m benchmarks.startup [--model M]
 """
 
+import compileall
 import statistics
 import subprocess
 import sys
@@ -20,7 +21,8 @@ _MEASURE = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+seconds = time.perf_counter() - start
+print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
 """
 
 
@@ -35,6 +37,7 @@ def main(
 ) -> None:
     """The first turn only fills the file cache."""
     ultralytics()
+    compileall.compile_dir("src", quiet=1)  # As pip does on installing.
     write_image(picture := WORK / "one.jpg", harbour_picture(0, 1920, 1080)[0])
     yolo = [
         str(Path(sys.executable).with_name("yolo")),

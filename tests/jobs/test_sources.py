@@ -44,7 +44,12 @@ def test_patterns_expand_and_a_file_counts_once(make, tmp_path):
 
 @pytest.mark.parametrize(
     ("argument", "message"),
-    [("gone.jpg", "no file or folder"), ("in/*.jpg", "no picture"), ("in", "only 1 .txt")],
+    [
+        ("gone.jpg", "no file or folder"),
+        ("in/*.jpg", "no picture"),
+        ("in", "only 1 .txt"),
+        ("rtsp://127.0.0.1/live?x=1", "hullsight watch"),
+    ],
 )
 def test_finding_nothing_is_an_error(make, argument, message):
     make("in/a.txt")

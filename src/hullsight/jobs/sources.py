@@ -71,6 +71,10 @@ def _expand(argument: Path) -> tuple[Path, list[Path]]:
         return argument.parent, [argument]
     if argument.is_dir():
         root, matches = argument, [argument]
+    elif re.match(
+        r"(rtsps?|rtmp|https?):[/\\]", str(argument)
+    ):  # Not echoed: it may hold a password.
+        raise InputError("A URL is not a file. Download it, or use `hullsight watch` for a stream.")
     elif _is_pattern(str(argument)):
         root = Path(*takewhile(lambda part: not _is_pattern(part), argument.parts))
         matches = [Path(match) for match in glob.glob(str(argument), recursive=True)]  # noqa: PTH207

@@ -164,7 +164,7 @@ def _orientation(image: Image.Image) -> int:
         return 1
     try:
         # A PNG's own `getexif` would decode the whole picture.
-        found = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        found = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     except SyntaxError:  # Viewers show a picture with broken EXIF as it is stored.
         return 1
     return int(found) if found in range(1, 9) else 1

@@ -60,6 +60,7 @@ class Finder:
         self.conf = self.card.conf if conf is None else conf
         self.iou = self.card.iou if iou is None else iou
         self.max_detections, self.every_class = max_detections, every_class
+        only = [only] if isinstance(only, str) else only
         self._wanted = _wanted_classes(self.card.classes, only) if only else None
 
     def __call__(self, pixels: Pixels, source_shape: Shape | None = None) -> Detections:
@@ -102,7 +103,7 @@ class Finder:
         found = candidates(boxes, scores, self.card.classes, self.conf)
         found = replace(found, xyxy=placement.to_source(found.xyxy))
         # A box that lay wholly on the padding has no area left.
-        return self.suppress(found[(geometry.sides(found.xyxy) > 0).all(axis=1)])
+        return self.suppress(found[geometry.sides(found.xyxy).min(axis=1) > 0])
 
 
 def _wanted_classes(classes: Sequence[str], names: Sequence[str]) -> Bools:

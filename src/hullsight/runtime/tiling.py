@@ -73,7 +73,7 @@ def _tile_pass(finder: Finder, pixels: Pixels, scale: float, band: Band) -> Dete
         inside = finder.find_placed(scaled[top:bottom, left:right], finder.placement(shape, shape))
         is_seam = [left > 0, top > 0, right < width, bottom < height]
         near_edge = np.abs(inside.xyxy - [0, 0, *shape]) < SEAM_PX
-        whole = inside[~(near_edge & is_seam).any(axis=1)]
+        whole = inside[(near_edge & is_seam).sum(axis=1) == 0]
         xyxy = (
             (whole.xyxy + np.array([left, top] * 2))
             * (shape_of(pixels) * 2)
