@@ -44,12 +44,19 @@ def export_onnx(
     if layout == "yolo":
         graph: nn.Module = YoloLayout(fold(network))
         example = torch.zeros(1, 3, height, width)
-        axes = {"images": {0: "batch", 2: "height", 3: "width"}, "output0": {0: "batch", 2: "anchors"}}
+        axes = {
+            "images": {0: "batch", 2: "height", 3: "width"},
+            "output0": {0: "batch", 2: "anchors"},
+        }
     else:
         graph = Predictor(fold(network))
         example = torch.zeros(1, height, width, 3, dtype=torch.uint8)
         by_anchor = {0: "batch", 1: "anchors"}
-        axes = {"images": {0: "batch", 1: "height", 2: "width"}, "boxes": by_anchor, "scores": by_anchor}
+        axes = {
+            "images": {0: "batch", 1: "height", 2: "width"},
+            "boxes": by_anchor,
+            "scores": by_anchor,
+        }
 
     with replacing(path) as scratch:
         with warnings.catch_warnings():

@@ -24,9 +24,13 @@ def find_weights(model: Path | str | None) -> Path:
     if path.is_dir():
         path /= "best.safetensors"
     if path.suffix.lower() == ".onnx":
-        raise InputError(f"{path} holds no weights that PyTorch can use. Give the run's .safetensors.")
+        raise InputError(
+            f"{path} holds no weights that PyTorch can use. Give the run's .safetensors."
+        )
     if not path.is_file():
-        raise InputError(f"There are no weights at {path}. Give a .safetensors file or a run folder.")
+        raise InputError(
+            f"There are no weights at {path}. Give a .safetensors file or a run folder."
+        )
     return path
 
 
@@ -45,7 +49,10 @@ class Choices:
         donor = Donor.read(find_weights(self.init)) if given else None
         base = self.model or (donor.architecture if donor else "fast")
         architecture = with_switches(base, self.switches)
-        if self.init is None and (architecture.base, architecture.backbone) == ("fast", FAST_BACKBONE):
+        if self.init is None and (architecture.base, architecture.backbone) == (
+            "fast",
+            FAST_BACKBONE,
+        ):
             donor = Donor.read(find_weights(None))
         teacher = find_weights(self.teacher).resolve() if self.teacher else None
         return _name(architecture), architecture, self.recipe, donor, teacher
@@ -71,7 +78,10 @@ def _name(architecture: Architecture) -> str:
     def spelled(name: str) -> list[str]:
         usual = asdict(PRESETS[name])
         changed = {k: v for k, v in asdict(architecture).items() if v != usual[k]}
-        return [name, *(key if value is True else f"{key}={value}" for key, value in changed.items())]
+        return [
+            name,
+            *(key if value is True else f"{key}={value}" for key, value in changed.items()),
+        ]
 
     names = [name for name, preset in PRESETS.items() if preset.base == architecture.base]
     return "+".join(min(map(spelled, names), key=lambda parts: (len(parts), "=" in "".join(parts))))

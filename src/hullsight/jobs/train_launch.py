@@ -29,7 +29,9 @@ def launch(devices: str, arguments: Sequence[str]) -> int:
     from hullsight.models.devices import choose_device
 
     chosen = [choose_device(name.strip()) for name in devices.split(",")]
-    cards = [device.index for device in chosen if device.type == "cuda" and device.index is not None]
+    cards = [
+        device.index for device in chosen if device.type == "cuda" and device.index is not None
+    ]
     if len(set(cards)) != len(chosen) and {device.type for device in chosen} != {"cpu"}:
         raise InputError(f"'{devices}' is not a list of different CUDA cards, such as 0,1.")
     # Numbers count among the cards that this process can see.

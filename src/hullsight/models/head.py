@@ -84,7 +84,9 @@ class Head(nn.Module):
         self.prototypes = new_prototypes(classes) if architecture.cpg else None
 
     def forward(self, features: Pyramid) -> Predictions:
-        outputs = [level(x, self.prototypes) for level, x in zip(self.levels, features, strict=True)]
+        outputs = [
+            level(x, self.prototypes) for level, x in zip(self.levels, features, strict=True)
+        ]
         sides, classes, sizes = zip(*outputs, strict=True)
         height, width = (side * STRIDES[0] for side in features[0].shape[2:])
         return Predictions(

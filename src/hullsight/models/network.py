@@ -20,7 +20,9 @@ class Network(nn.Module):
         self.architecture = architecture
         self.backbone = _backbone(architecture, pretrained)
         self.neck = _neck(architecture, self.backbone.widths)
-        self.dsam = DSAM(self.neck.widths[0], self.backbone.widths[2]) if architecture.dsam else None
+        self.dsam = (
+            DSAM(self.neck.widths[0], self.backbone.widths[2]) if architecture.dsam else None
+        )
         self.head = Head(architecture, self.neck.widths, classes)
 
     def features(self, images: Tensor) -> Pyramid:

@@ -25,9 +25,13 @@ def anchor_grid(height: int, width: int, like: Tensor) -> tuple[Tensor, Tensor]:
 
 def decode_boxes(side_logits: Tensor, centres: Tensor, strides: Tensor) -> Tensor:
     """From logits [..., 4, BINS] for left, top, right and bottom, to xyxy pixels [..., 4]."""
-    bins = indices(BINS, side_logits)
-    with torch.autocast(side_logits.device.type, enabled=False):
-        distances = side_logits.float().softmax(-1) @ bins * strides
+    # One matrix for all four sides: ONNX Runtime is far slower over a product for each.
+    device = side_logits.device
+    bins = (torch.eye(4, device=device)[:, None] * indices(BINS, side_logits)[:, None]).flatten(
+        0, 1
+    )
+    with torch.autocast(device.type, enabled=False):
+        distances = side_logits.float().softmax(-1).flatten(-2) @ bins * strides
     return torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], -1)
 
 

@@ -6,17 +6,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hullsight.core.architecture import Architecture
+from hullsight.core.architecture import FAST_BACKBONE, Architecture
 from hullsight.core.errors import InputError
 from hullsight.core.usage_reports import turn_off_usage_reports
 from hullsight.models.parts import Pyramid, Widths, deep_block, scene_attention
 from hullsight.models.predictions import STRIDES
+from hullsight.models.slim_stem import slim_stem
 
 
 class TimmBackbone(nn.Module):
-    mean: Tensor
-    deviation: Tensor
-
     def __init__(self, architecture: Architecture, pretrained: bool) -> None:
         super().__init__()
         self.body = _create(str(architecture.backbone), pretrained)
@@ -35,14 +33,29 @@ class TimmBackbone(nn.Module):
             )
             for width in self.widths[1:]
         )
-        statistics = self.body.pretrained_cfg
-        self.register_buffer("mean", torch.tensor(statistics["mean"]).view(3, 1, 1))
-        self.register_buffer("deviation", torch.tensor(statistics["std"]).view(3, 1, 1))
+        self.normalise: nn.Module = nn.Identity()
+        if architecture.backbone == FAST_BACKBONE:
+            slim_stem(self.body, pretrained)
+        else:
+            self.normalise = _Normalise(self.body.pretrained_cfg)
 
     def forward(self, images: Tensor) -> Pyramid:
-        maps = self.body((images - self.mean) / self.deviation)
+        maps = self.body(self.normalise(images))
         p3, p4, p5 = (maps[tap] for tap in self.taps)
         return p3, self.refine4(p4), self.refine5(p5)
+
+
+class _Normalise(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, statistics: dict[str, Any]) -> None:
+        super().__init__()
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(statistics[name]).view(3, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
 
 
 def _create(name: str, pretrained: bool) -> Any:

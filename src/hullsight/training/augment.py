@@ -42,7 +42,10 @@ def augment(
 
 
 def render(
-    layouts: Sequence[Layout], batch: Sequence[Labelled], canvas: tuple[int, int], device: torch.device
+    layouts: Sequence[Layout],
+    batch: Sequence[Labelled],
+    canvas: tuple[int, int],
+    device: torch.device,
 ) -> Tensor:
     """Draw every sample with one bilinear lookup into a column of all the batch's pictures."""
     shapes = np.array([picture.shape for picture in batch])
@@ -53,7 +56,9 @@ def render(
         column[top : top + picture.pixels.shape[0], : picture.pixels.shape[1]] = picture.pixels
     source = _sent(column, device).sub_(PAD_GREY).permute(2, 0, 1).expand(len(layouts), -1, -1, -1)
 
-    to_plane = _sent(np.linalg.inv([layout.to_canvas for layout in layouts]), device)[..., None, None]
+    to_plane = _sent(np.linalg.inv([layout.to_canvas for layout in layouts]), device)[
+        ..., None, None
+    ]
     across, down = indices(canvas[0], source) + 0.5, indices(canvas[1], source)[:, None] + 0.5
     x, y = ((row[:, 0] * across + row[:, 2]) + row[:, 1] * down for row in to_plane.unbind(1)[:2])
     quadrant = ((x >= 0).byte() + 2 * (y >= 0).byte()).long().flatten(1)

@@ -36,5 +36,7 @@ class Clock:
             progress = self.steps / (self.steps_per_epoch * (self.recipe.epochs or DEFAULT_EPOCHS))
         else:
             # All follow the leader's watch, so that they stop at the same step.
-            progress = self.team.gather((self.seconds + self.reserve_s) / 60 / self.recipe.minutes)[0]
+            progress = self.team.gather((self.seconds + self.reserve_s) / 60 / self.recipe.minutes)[
+                0
+            ]
         self.progress = min(max(progress, self.progress), 1)

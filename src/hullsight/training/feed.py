@@ -38,11 +38,26 @@ class Feed:
         rng = np.random.default_rng([self.recipe.seed, number, 1 + self.team.rank])
         torch.manual_seed(rng.integers(2**63))  # For dropout.
         shares = [[(s, rng.integers(2**63)) for s in self.team.share(batch)] for batch in batches]
-        busy_share = 1 - self.recipe.plain_share
         for pictures in loaded_ahead(shares, self._load):
-            growth = progress() / busy_share if busy_share else 1
+            growth = self._growth(progress())
             view = self._view(pictures, growth)
+            if view.windowed:  # No more than a window can show goes to the device.
+                reach = np.divide(view.canvas, view.scale * (1 - self.recipe.zoom))
+                pictures = [picture.part(reach, rng) for picture in pictures]
             yield augment(pictures, view, self.recipe, growth >= 1, rng, self.team.device)
+
+    def work_done(self, progress: float) -> float:
+        """The share of the run's time that has passed, given that small pictures are quicker."""
+        if self.recipe.minutes:
+            return progress
+        points = np.linspace(0, 1, 101)
+        work = np.cumsum([0, *(self.framing.scale(self._growth(at)) ** 2 for at in points[1:])])
+        return float(np.interp(progress, points, work / work[-1]))
+
+    def _growth(self, progress: float) -> float:
+        """Reaches 1 where the plain part of the run begins."""
+        busy_share = 1 - self.recipe.plain_share
+        return progress / busy_share if busy_share else 1
 
     def _load(self, seeded: tuple[Sample, np.integer]) -> Labelled:
         sample, rng = seeded[0], np.random.default_rng(seeded[1])
@@ -52,7 +67,9 @@ class Feed:
         return Labelled(pixels, labelled_boxes(sample, self.size))
 
     def _view(self, pictures: Sequence[Labelled], growth: float) -> View:
-        width, height = np.max([canvas_shape(*p.pixels.shape[1::-1], self.size) for p in pictures], 0)
+        width, height = np.max(
+            [canvas_shape(*p.pixels.shape[1::-1], self.size) for p in pictures], 0
+        )
         scale, share = self.framing.scale(growth), self.framing.share(width, height)
         # Two cells a side, so that batch norm has several values even from one picture.
         columns, rows = (max(round(side * scale * share / STRIDE), 2) for side in (width, height))

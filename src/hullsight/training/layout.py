@@ -29,6 +29,14 @@ class Labelled:
     def shape(self) -> Floats:
         return np.array(self.pixels.shape[1::-1], float)
 
+    def part(self, sides: Floats, rng: Generator) -> "Labelled":
+        """A region of at most these sides, usually around a ship. Boxes may overhang it."""
+        sides = np.minimum(sides, self.shape).astype(int)
+        left, top = (_window(self, sides / 2, rng) - sides / 2).round().astype(int)
+        rows = self.rows - np.array([left, top, left, top, 0])
+        inside = geometry.areas(geometry.clip(rows[:, :4], *sides)) > 0
+        return Labelled(self.pixels[top : top + sides[1], left : left + sides[0]], rows[inside])
+
 
 @dataclass(frozen=True)
 class View:
@@ -85,7 +93,9 @@ def random_layout(
 
     to_canvas = np.eye(3)
     to_canvas[:2, :2] = linear
-    to_canvas[:2, 2] = canvas * (0.5 + rng.uniform(-recipe.shift, recipe.shift, 2)) - linear @ centre
+    to_canvas[:2, 2] = (
+        canvas * (0.5 + rng.uniform(-recipe.shift, recipe.shift, 2)) - linear @ centre
+    )
     return Layout(to_canvas, pictures, origins)
 
 
@@ -107,9 +117,10 @@ def placed_boxes(
     parts = []
     for side, index, origin in zip(QUADRANTS, layout.pictures, layout.origins, strict=True):
         rows = batch[index].rows
-        whole = rows[:, :4] - np.tile(origin, 2)
-        shown = np.where(np.tile(side, 2) * whole > 0, whole, 0) if mosaic else whole
-        parts.append(np.column_stack([shown, rows[:, 4], geometry.areas(whole)]))
+        shown = geometry.clip(rows[:, :4], *batch[index].shape) - np.tile(origin, 2)
+        if mosaic:
+            shown = np.where(np.tile(side, 2) * shown > 0, shown, 0)
+        parts.append(np.column_stack([shown, rows[:, 4], geometry.areas(rows[:, :4])]))
     rows = np.concatenate(parts if mosaic else parts[:1])
 
     linear, shift = layout.to_canvas[:2, :2], layout.to_canvas[:2, 2]

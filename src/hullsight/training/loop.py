@@ -46,7 +46,7 @@ class Loop:
         hidden = not (console.is_terminal and self.learner.team.leads)
         columns = (*Progress.get_default_columns(), TimeElapsedColumn())
         with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
-            bar.add_task("Training", total=1, completed=self.state.progress)
+            bar.add_task("Training", total=1, completed=self.feed.work_done(self.state.progress))
             while self.state.progress < 1:
                 epoch = self._train_epoch(bar)
                 validation = self._validate() if self._is_due(epoch) else None
@@ -67,7 +67,8 @@ class Loop:
                 learner.update()
                 waiting = 0
             clock.tick()
-            bar.update(bar.task_ids[0], completed=clock.progress, description=f"Epoch {number}")
+            done = self.feed.work_done(clock.progress)
+            bar.update(bar.task_ids[0], completed=done, description=f"Epoch {number}")
             if clock.progress == 1:
                 break
 
@@ -98,7 +99,9 @@ class Loop:
             scores = validation.scores
             figures = {k: getattr(scores, k) for k in ("map50", "map50_95", "precision", "recall")}
             epoch = replace(epoch, val_losses=validation.losses, **figures)
-            self.card = replace(self.card, conf=max(round(scores.best_conf, 3), LOWEST_DEFAULT_CONF))
+            self.card = replace(
+                self.card, conf=max(round(scores.best_conf, 3), LOWEST_DEFAULT_CONF)
+            )
         state.history.append(epoch)
         state.seconds, state.progress = self.clock.seconds, self.clock.progress
         if validation and state.best and epoch.epoch - state.best.epoch >= state.recipe.patience:
@@ -113,13 +116,13 @@ class Loop:
             save_network(self.out / "best.safetensors", self.learner.average, card)
         write_history(self.out / "history.json", state.history)
         write_checkpoint(self.out / "last.safetensors", self.learner, card, state)
-        log.info(_summary(epoch, state))
+        log.info(_summary(epoch, state.seconds, self.feed.work_done(state.progress)))
 
 
-def _summary(epoch: Epoch, state: RunState) -> str:
+def _summary(epoch: Epoch, seconds: float, work_done: float) -> str:
     parts = [f"Epoch {epoch.epoch}: loss {sum(epoch.train_losses.values()):.3f}"]
     if epoch.map50 is not None:
         parts.append(f"mAP50 {epoch.map50:.3f}, mAP50-95 {epoch.map50_95:.3f}")
-    if state.progress < 1:
-        parts.append(f"about {state.seconds * (1 / state.progress - 1) / 60:.1f} min left")
+    if work_done < 1:
+        parts.append(f"about {seconds * (1 / work_done - 1) / 60:.1f} min left")
     return ", ".join(parts)

@@ -46,7 +46,9 @@ class DetectionLoss(nn.Module):
         sides = torch.cat([centres - chosen.xyxy[..., :2], chosen.xyxy[..., 2:] - centres], -1)
         wanted = torch.zeros_like(class_logits, dtype=torch.float32)
         wanted.index_put_((*at, chosen.class_ids), quality, accumulate=True)
-        class_loss = F.binary_cross_entropy_with_logits(class_logits.float(), wanted, reduction="none")
+        class_loss = F.binary_cross_entropy_with_logits(
+            class_logits.float(), wanted, reduction="none"
+        )
         if crowd.any():
             class_loss = class_loss * (_outside(targets[crowd], wanted, shape) | (wanted > 0))
 
@@ -92,7 +94,9 @@ def size_loss(size_logits: Tensor, xyxy: Tensor) -> Tensor:
 def distillation_loss(student: Predictions, teacher: Predictions) -> Tensor:
     """Match the teacher's scores everywhere, and its box distributions where it sees a ship."""
     scores = teacher.scores()
-    classes = F.binary_cross_entropy_with_logits(student.class_logits.float(), scores, reduction="sum")
+    classes = F.binary_cross_entropy_with_logits(
+        student.class_logits.float(), scores, reduction="sum"
+    )
     ours, theirs = (p.side_logits.float().log_softmax(-1) for p in (student, teacher))
     sides = F.kl_div(ours, theirs, reduction="none", log_target=True).sum(-1).mean(-1)
     return GAINS["class"] * classes + GAINS["dfl"] * (scores.amax(-1) * sides).sum()

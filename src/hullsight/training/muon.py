@@ -59,4 +59,6 @@ class Muon(torch.optim.Optimizer):
         matrices = ahead.flatten(2)
         steps = orthogonalised(matrices).reshape(ahead.shape).movedim(-1, 2).unbind()
         torch._foreach_mul_(weights, 1 - rate * decay)
-        torch._foreach_add_(weights, steps, alpha=-rate * ADAM_STEP_RMS * max(matrices.shape[1:]) ** 0.5)
+        torch._foreach_add_(
+            weights, steps, alpha=-rate * ADAM_STEP_RMS * max(matrices.shape[1:]) ** 0.5
+        )

@@ -59,7 +59,9 @@ class Optimisers:
             self.all.append(torch.optim.SGD(groups, momentum=recipe.momentum, nesterov=nesterov))
             return
         if recipe.optimiser == "muon":
-            self.all.append(Muon([g for g in groups if g["role"] == "hidden"], recipe.momentum, decay))
+            self.all.append(
+                Muon([g for g in groups if g["role"] == "hidden"], recipe.momentum, decay)
+            )
             groups = [group for group in groups if group["role"] != "hidden"]
         self.all.append(torch.optim.AdamW(groups, betas=(recipe.momentum, 0.99), fused=True))
 

@@ -62,7 +62,10 @@ class Session:
             dataset.classes,
             parse_size(str(recipe.size)),
             architecture,
-            training_data=(f"{source}: {len(samples)} pictures", *(donor.training_data if donor else ())),
+            training_data=(
+                f"{source}: {len(samples)} pictures",
+                *(donor.training_data if donor else ()),
+            ),
             notes=(donor.note,) if donor else (),
         )
         torch.manual_seed(recipe.seed)
@@ -90,7 +93,9 @@ class Session:
         feed = Feed(splits["train"], card.size, state.recipe, team)
         similarity = similarity_matrix(self.dataset) if network.architecture.cpg else None
         teacher = self._teacher(state.teacher) if state.teacher else None
-        learner = Learner(network, similarity, state.recipe, feed.batch, team, teacher, self.compiled)
+        learner = Learner(
+            network, similarity, state.recipe, feed.batch, team, teacher, self.compiled
+        )
         log.info(
             "Training %s on %d pictures at size %s, on %s.",
             *(card.name, len(feed.samples), state.recipe.size, team.device),

@@ -43,7 +43,9 @@ class Donor:
         return cls(path, name, network.architecture, classes, network.state_dict(), data, note)
 
 
-def start_network(architecture: Architecture, classes: Sequence[str], donor: Donor | None) -> Network:
+def start_network(
+    architecture: Architecture, classes: Sequence[str], donor: Donor | None
+) -> Network:
     """With whichever of the donor's weights fit. Classes are matched by name."""
     if donor is None:
         return Network(architecture, len(classes), pretrained=True)
@@ -73,7 +75,9 @@ def start_network(architecture: Architecture, classes: Sequence[str], donor: Don
     return network
 
 
-def _class_rows(fresh: Tensor, classes: Sequence[str], given: Tensor, known: Sequence[str]) -> Tensor:
+def _class_rows(
+    fresh: Tensor, classes: Sequence[str], given: Tensor, known: Sequence[str]
+) -> Tensor:
     rows = fresh.clone()
     places = {name.strip().casefold(): index for index, name in enumerate(known)}
     for index, name in enumerate(classes):

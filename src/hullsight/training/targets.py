@@ -17,7 +17,9 @@ CROWD = -1
 
 def labelled_boxes(sample: Sample, size: Size) -> Floats:
     """Rows of x1, y1, x2, y2 and class, for the picture once it is scaled to fit `size`."""
-    scale = np.divide(fitted_shape(sample.width, sample.height, size), (sample.width, sample.height))
+    scale = np.divide(
+        fitted_shape(sample.width, sample.height, size), (sample.width, sample.height)
+    )
     classes = np.where(sample.crowd, CROWD, sample.class_ids)
     return np.column_stack([sample.xyxy * np.tile(scale, 2), classes])
 

@@ -16,13 +16,16 @@ def new_prototypes(classes: int) -> nn.Parameter:
     return nn.Parameter(torch.randn(classes, PROTOTYPE_WIDTH) / PROTOTYPE_WIDTH**0.5)
 
 
-def _length(embedding: Tensor) -> Tensor:
-    squares = embedding.float().square().sum(1, keepdim=True)
-    return squares.clamp(min=NORM_FLOOR**2).sqrt()
-
-
 def _apply(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
     return F.conv2d(x, weight[:, :, None, None], bias)
+
+
+def _length(embedding: Tensor) -> Tensor:
+    # Summing by convolution lets ONNX Runtime keep the map in its own layout.
+    ones = torch.ones(1, PROTOTYPE_WIDTH, device=embedding.device)
+    with torch.autocast(embedding.device.type, enabled=False):
+        embedding = embedding.float()
+        return _apply(ones, None, embedding * embedding).clamp(min=NORM_FLOOR**2).sqrt()
 
 
 class WideClassifier(nn.Module):
@@ -54,7 +57,9 @@ class WideClassifier(nn.Module):
             directions = F.normalize(prototypes, eps=NORM_FLOOR)
             cosines = _apply(directions, None, embedding) / _length(embedding)
             guided, rest = feature.chunk(2, 1)
-            feature = torch.cat([guided + self.alpha * _apply(prototypes.T, None, cosines), rest], 1)
+            feature = torch.cat(
+                [guided + self.alpha * _apply(prototypes.T, None, cosines), rest], 1
+            )
         logits = self.classify(feature)
         return logits
 

@@ -15,6 +15,10 @@ Padding = Literal["zeros", "border"]
 def sample(x: Tensor, rows: Tensor, columns: Tensor, padding: Padding) -> Tensor:
     """Bilinear values of [B, C, H, W] at float32 pixel indices [B, h, w]: [B, C, h, w]."""
     height, width = x.shape[2:]
+    if padding == "border" and torch.onnx.is_in_onnx_export():
+        # The same values, and ONNX Runtime samples ten times as fast with zero padding.
+        rows, columns = rows.relu().clamp(max=height - 1), columns.relu().clamp(max=width - 1)
+        padding = "zeros"
     grid = torch.stack([(2 * columns + 1) / width - 1, (2 * rows + 1) / height - 1], -1)
     # Half precision cannot tell neighbouring positions apart on a wide map.
     values = F.grid_sample(x.float().contiguous(), grid, padding_mode=padding, align_corners=False)
@@ -23,6 +27,16 @@ def sample(x: Tensor, rows: Tensor, columns: Tensor, padding: Padding) -> Tensor
 
 def indices(count: int, like: Tensor) -> Tensor:
     return torch.arange(count, dtype=torch.float32, device=like.device)
+
+
+class _PlanarConv(nn.Conv2d):
+    """A 1x1 convolution as a matrix product, which spares reordering the large sampled map."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        mixed = self.weight.flatten(1).expand(x.shape[0], -1, -1) @ x.flatten(2)
+        mixed = mixed if self.bias is None else mixed + self.bias[:, None]
+        maps = mixed.reshape(-1, self.out_channels, *x.shape[2:])
+        return maps.contiguous(memory_format=torch.channels_last)
 
 
 class PointConv(nn.Module):
@@ -46,6 +60,7 @@ class PointConv(nn.Module):
         nn.init.zeros_(self.offsets.weight)
         nn.init.zeros_(bias_of(self.offsets))
         self.mix = Conv(channels * len(points), channels)
+        self.mix.conv = _PlanarConv(channels * len(points), channels, 1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         batch, _, height, width = x.shape
