@@ -102,7 +102,7 @@ class Trial:
         for passage, (_, on_line_s) in zip(passages, self._sent, strict=True):
             assert abs(passage.time_s - on_line_s) < 1
             assert self.store.photo(passage.id)
-        assert [it.kind for it in others if it.camera == "dead"][0] == "camera lost"
+        assert {it.kind for it in others if it.camera == "dead"} == {"camera lost"}
         assert [it.detail for it in others if it.camera == "north"][-1] == "the service was stopped"
 
         ids = sorted(event.id for event in passages + others)

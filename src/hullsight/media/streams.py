@@ -15,6 +15,8 @@ FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 5.0
 MAX_BACKLOG_S = 10.0
 """A connection that has fallen this far behind is dropped, with all that it has queued."""
 
+_BACKOFF = 1.25
+"""Gentle, so that waiting adds at most a quarter to an outage."""
 _CLOCK_DRIFT = 0.01
 _OPTIONS = {
     "protocol_whitelist": "rtsp,rtsps,http,https,tcp,tls,crypto",
@@ -73,7 +75,7 @@ class LiveStream:
             except InputError as error:
                 self.fault = str(error)
             self._closed.wait(retry_s)
-            retry_s = min(retry_s * 2, LONGEST_RETRY_S)
+            retry_s = min(retry_s * _BACKOFF, LONGEST_RETRY_S)
             self.reconnections += 1
 
     def _frames(self) -> Iterator[DecodedFrame]:
@@ -84,14 +86,12 @@ class LiveStream:
             metadata_errors="replace",
         ) as container:
             decoder, codec = (
-                Decoder(container, self._name),
+                Decoder(container, self._name, self._key_frames_only),
                 container.streams.video[0].codec_context,
             )
             has_timestamps, is_hls = codec.name != "mjpeg", container.format.name == "hls"
             if container.duration and has_timestamps and container.format.name != "rtsp":
                 raise InputError("this is a recording, not a camera: download it and name the file")
-            if self._key_frames_only:
-                codec.skip_frame = "NONKEY"
             clock = StreamClock()
             for frame in decoder:
                 if is_hls:  # Seconds of video come at once, and are played out at their own pace.

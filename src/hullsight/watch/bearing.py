@@ -25,6 +25,8 @@ class View(Enum):
     """It may be moving, which would sweep moored boats across the lines."""
     MOVED = auto()
     """It has come to rest somewhere else."""
+    GONE = auto()
+    """It has neither come back nor come to rest, as in sudden darkness. Counting must go on."""
 
 
 class Bearing:
@@ -43,8 +45,8 @@ class Bearing:
     def update(self, thumbnail: Pixels, vessels: Floats, time_s: float) -> View:
         """`vessels` are boxes in shares of the sides. What they hide says nothing of the view."""
         detail, free_share = _detail(thumbnail, vessels)
-        weight = 1 - math.exp(-min(time_s - self._checked_s, 5) / _MEMORY_S)
-        self._checked_s = time_s
+        last_s, self._checked_s = self._checked_s, time_s
+        weight = 1 - math.exp(-min(time_s - last_s, 5) / _MEMORY_S)
         if self._past is None:
             self._past = detail
             return View.STEADY
@@ -59,12 +61,12 @@ class Bearing:
             self._gone_s = time_s
         if not self._candidate or _likeness(self._candidate[1], detail) < _FIRM:
             self._candidate = time_s, detail
-        has_settled = time_s - self._candidate[0] >= _SETTLE_S
-        if not has_settled and time_s - self._gone_s < _GIVE_UP_S:
+        if time_s - self._candidate[0] >= _SETTLE_S:
+            self._past, self._gone_s, self._candidate = detail, None, None
+            return View.MOVED
+        if time_s - self._gone_s < _GIVE_UP_S:
             return View.UNSTEADY
-        self._past, self._usual = detail, self._usual if has_settled else 0.0
-        self._gone_s = self._candidate = None
-        return View.MOVED if has_settled else View.STEADY
+        return View.GONE if last_s - self._gone_s < _GIVE_UP_S else View.STEADY
 
 
 def _detail(thumbnail: Pixels, vessels: Floats) -> tuple[Floats, float]:

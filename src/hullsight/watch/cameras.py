@@ -87,7 +87,7 @@ class RunningCamera:
         silence_s = camera.timeout_s * (3 if camera.key_frames_only else 1) + 1
         period_s, due_s = 1 / camera.detections_per_second, time.monotonic()
         try:
-            # The first wait is in short steps, so that a loss is seen even at a low rate.
+            # Waits are short, so that a loss is noticed even at a low detection rate.
             while not self._stopping.wait(min(due_s - time.monotonic(), 0.5)):
                 is_due = time.monotonic() >= due_s
                 if is_due and (frame := stream.take(0.25)):
@@ -135,7 +135,7 @@ class RunningCamera:
         # Detection resumes a little early, to pick up the vessels that were under way.
         first_s = (logged_s or -math.inf) - _REPLAYED_S - start_s
         due_s, last_s, self._state = max(first_s, 0), None, State.RUNNING
-        for frame in decode_video(Path(camera.source)):
+        for frame in decode_video(Path(camera.source), camera.key_frames_only):
             self._frames_decoded += 1
             if last_s is not None and frame.time_s - last_s > max(camera.timeout_s * 3, 30):
                 self._lose_in_file(start_s + last_s)

@@ -22,6 +22,7 @@ class Logbook:
         self._camera, self._recorder = camera, recorder
         self._stretch: Stretch | None = None
         self._logged: Sequence[Stretch] = ()
+        self._skipped_to_s: float | None = None
         self._announced = False
         """Whether the sinks were told that the camera is lost."""
         self.counts = Counter[str]()
@@ -49,7 +50,8 @@ class Logbook:
     def see(self, frame: DecodedFrame, records: list[Record]) -> None:
         """The camera saw this frame, which gave these records."""
         time_s = frame.time_s
-        if self.logged_until(time_s) is not None:
+        resumed_s, self._skipped_to_s = self._skipped_to_s, self.logged_until(time_s)
+        if self._skipped_to_s is not None:
             return
         if self.outage and self._announced:
             detail = f"blind for {max(time_s - self.outage.end_s, 0):.1f} s"
@@ -57,8 +59,7 @@ class Logbook:
             records = [self.own_event(Kind.CAMERA_BACK, time_s, frame, detail), *records]
         if self.outage or not self._stretch:
             # A resumed file goes on from where it stopped, not from one frame later.
-            ends = [each.end_s for each in self._logged if 0 < time_s - each.end_s < 15]
-            self._stretch = Stretch(self._camera, max(ends, default=time_s), time_s)
+            self._stretch = Stretch(self._camera, resumed_s or time_s, time_s)
         self._stretch = replace(self._stretch, end_s=max(time_s, self._stretch.end_s))
         self.add(records)
 

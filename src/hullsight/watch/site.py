@@ -1,5 +1,6 @@
 """The site file's tables."""
 
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -71,6 +72,14 @@ class Camera(Layout):
             raise ValueError("start a camera's address with rtsp:// or http://")
         return str(_beside_site_file(Path(source), info))
 
+    @field_validator("start", mode="before")
+    @classmethod
+    def _check_time(cls, start: object) -> object:
+        # Pydantic would take 20260501 for Unix time, and a bare date for midnight.
+        if not re.match(r"(19[7-9]|2\d\d)\d-\d\d-\d\d.\d", str(start)):
+            raise ValueError("write the date and the time, as in 2026-05-01T08:00:00")
+        return start
+
     @model_validator(mode="after")
     def _check_start(self) -> Self:
         if self.is_live and (self.start or self.real_time):
@@ -84,6 +93,14 @@ class Camera(Layout):
 
 class JsonLinesSettings(Table):
     path: SitePath
+
+    @field_validator("path")
+    @classmethod
+    def _check_suffix(cls, path: Path) -> Path:
+        # A slip here would otherwise append to the store, a recording or the site file.
+        if path.suffix not in (".jsonl", ".ndjson", ".log"):
+            raise ValueError("give a name that ends in .jsonl")
+        return path
 
 
 class MqttSettings(Table):
@@ -134,9 +151,5 @@ class Site(Table):
         for camera in self.cameras:
             if camera.start:
                 unix_time(camera.start, self.time_zone)
-        files = [self.store, *(Path(camera.source) for camera in self.cameras)]
-        for sink in self.jsonl:
-            if sink.path in files:
-                raise ValueError(f"jsonl.path: {sink.path} has another use here: name a new file")
-            files.append(sink.path)
+        require_unique((str(sink.path) for sink in self.jsonl), "jsonl files")
         return self

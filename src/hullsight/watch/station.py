@@ -68,6 +68,7 @@ class Station:
         """The frame's `time_s` is Unix time."""
         if frame.time_s < self._time_s - 5:
             self._logbook.close("the clock was set back", self.finish("the clock was set back"))
+            self._bearing = Bearing()
         elif frame.time_s <= self._time_s:
             return
         if self.snapshot and self.snapshot.frame.shape != frame.shape:
@@ -82,6 +83,8 @@ class Station:
             records = self.finish("the view moved")
             records.append(self._logbook.own_event(Kind.VIEW_MOVED, frame.time_s, frame))
             self._camera = self._camera.model_copy(update={"calibration": None})
+        elif view is View.GONE:
+            records = self.finish("the view was lost")
         if not self._lookout:
             self._lookout = Lookout(self._camera, self._senses.conf, frame.shape, self._senses.feed)
         if view is not View.UNSTEADY:

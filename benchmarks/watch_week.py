@@ -1,0 +1,70 @@
+"""Memory over a simulated week: scripted boxes through the tracker, the store and a sink.
+
+python -m benchmarks.watch_week [--days 7] [--tracks 100000]
+"""
+
+import argparse
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zoneinfo import ZoneInfo
+
+from hullsight.watch.logbook import Logbook
+from hullsight.watch.lookout import Lookout
+from hullsight.watch.periods import DAY_S
+from hullsight.watch.recorder import Recorder
+from hullsight.watch.sinks.courier import Courier
+from hullsight.watch.sinks.json_lines import JsonLines
+from hullsight.watch.site import JsonLinesSettings
+from hullsight.watch.store.search import Filter, count_passages
+from hullsight.watch.store.store import Store
+from tests.watch.scenes import START_S, blank, camera, detections, ship
+
+SIZE = 160, 120
+LANES, SIGHTINGS = 12, 8
+
+
+def simulate(folder: Path, seconds: float, tracks: int, reports: int) -> Iterator[int]:
+    """Boats cross abreast, wave after wave, beside a moored one. Yields the passages so far."""
+    waves = -(-tracks // LANES // reports) * reports
+    watched = camera(lines=[{"name": "mouth", "points": [[0.5, 0], [0.5, 1]]}])
+    lookout = Lookout(watched, 0.25, SIZE)
+    with closing(Store(folder / "passages.db", ZoneInfo("UTC"))) as store:
+        sink = JsonLines(JsonLinesSettings(path=folder / "events.jsonl"))
+        courier, recorder = Courier("jsonl", sink, store), Recorder(store, 730, 90)
+        logbook = Logbook(watched.name, recorder)
+        for wave in range(waves):
+            for step in range(SIGHTINGS):
+                x = 31 + 14 * step
+                boats = [ship(x, 9 + 9 * lane, 30, 6) for lane in range(LANES)]
+                frame = replace(blank(*SIZE), time_s=START_S + wave * seconds / waves + step)
+                found = detections([*boats, ship(140, 118, 20, 6)])
+                logbook.see(frame, lookout.update(found, frame, watched))
+            is_report = (wave + 1) % (waves // reports) == 0
+            while recorder.waiting > (0 if is_report else 2 * LANES):  # Real time would let it.
+                time.sleep(0.001)
+            if is_report:
+                yield count_passages(store, Filter())
+        recorder.close()
+        courier.close(5)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--days", type=int, default=7)
+    parser.add_argument("--tracks", type=int, default=100_000)
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as folder:
+        days = simulate(Path(folder), arguments.days * DAY_S, arguments.tracks, arguments.days)
+        for day, passages in enumerate(days, 1):
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            megabytes = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+            print(f"Day {day}: {passages:,} passages, {megabytes:.1f} MB resident", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+import pytest
+
+from tests.media.clips import write_clip
+from tests.runtime.graphs import picture
+from tests.watch.rig import LINE, write_site
+
+FILE = '[[cameras]]\nname = "north"\nsource = "clip.mp4"\nstart = 2026-05-01T08:00:00\n'
+
+
+def test_from_a_recording_in_local_time_to_its_table(cli, tmp_path):
+    write_clip(tmp_path / "clip.mp4", [picture(red=(x, 40, x + 40, 60)) for x in range(28, 200, 2)])
+    site = write_site(tmp_path, 'time_zone = "Europe/Oslo"\n' + FILE + LINE)
+    assert "Passages in this run: 1" in cli("watch", site).err
+    assert "nothing before that is counted again" in cli("watch", site).err
+    passage = cli("passages", site, "--json").json
+    assert "2026-05-01T06:00:03.8" < passage["time"] < "2026-05-01T06:00:04.2"
+    assert (passage["label"], passage["direction"]) == ("red", "right")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (FILE, "has no video at"),
+        (FILE.replace("clip.mp4", "colours.onnx"), "cannot be read as a video"),
+        ('[[cameras]]\nname = "a"\nsource = "rtsp://me:${UNSET}@127.0.0.1/"', "variable UNSET"),
+    ],
+)
+def test_a_source_that_cannot_work_ends_the_command(cli, tmp_path, text, message):
+    outcome = cli("watch", write_site(tmp_path, text))
+    assert outcome.status == 1 and message in outcome.err

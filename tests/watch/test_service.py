@@ -1,0 +1,97 @@
+import json
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from hullsight.jobs.watch import open_detector
+from hullsight.watch.layout import Layout
+from hullsight.watch.service import running_service
+from hullsight.watch.site_file import load_site
+from hullsight.watch.store.outages import find_outages
+from hullsight.watch.store.store import Store
+from tests.media.clips import write_clip
+from tests.runtime.graphs import picture
+from tests.watch.rig import LINE, stored, until, write_site
+
+START_S = 1_777_622_400  # 2026-05-01T08:00Z
+CAMERA = '[[cameras]]\nname = "north"\nsource = "clip.mkv"\nstart = 2026-05-01T08:00:00Z\n'
+
+
+def two_boats():
+    """Red is on the line at 5 s, going right. Green is at 15 s, going left."""
+    for step in range(200):
+        x = 2 * (step % 100)
+        boats = {"red": (8 + x, 40, 48 + x, 60), "green": (208 - x, 100, 248 - x, 120)}
+        colour = "red" if step < 100 else "green"
+        yield picture(**{colour: boats[colour]})
+
+
+def run(path, on_frame=lambda service, snapshot: None):
+    site, started = load_site(path), []
+
+    def observe(snapshot, _records):
+        on_frame(until(lambda: started)[0], snapshot)
+
+    with running_service(site, path, *open_detector(site), observe) as service:
+        started.append(service)
+        service.wait()
+    return service
+
+
+@pytest.fixture
+def site(tmp_path):
+    write_clip(tmp_path / "clip.mkv", list(two_boats()), preset="ultrafast")
+    return write_site(tmp_path, CAMERA + LINE + '[[jsonl]]\npath = "events.jsonl"\n')
+
+
+def test_a_file_is_converted_only_at_the_detection_rate_and_delivered_before_the_end(site):
+    status = run(site).cameras["north"].status
+    assert (status.state, status.frames_decoded, status.frames_detected) == ("finished", 200, 40)
+    passages, _ = stored(site.parent)
+    assert [it.time_s - START_S for it in passages] == pytest.approx([5, 15], abs=0.1)
+    lines = (site.parent / "events.jsonl").read_text().splitlines()
+    assert [json.loads(line)["id"] for line in lines] == [it.id for it in passages]
+
+
+@pytest.mark.parametrize("stop_s", [5.5, 8, 99])
+def test_a_file_that_is_stopped_and_run_again_counts_each_vessel_once(site, stop_s):
+    def stop(service, snapshot):
+        if snapshot.frame.time_s - START_S >= stop_s:
+            service.cameras["north"].stop()
+
+    run(site, stop)
+    run(site)
+    assert [it.label for it in stored(site.parent)[0]] == ["red", "green"]
+    with closing(Store(site.parent / "passages.db")) as store:
+        assert [it.cause for it in find_outages(store, "north")] == ["the file ended"]
+
+
+def test_lines_can_be_replaced_while_it_runs(site):
+    def redraw(service, snapshot):
+        if snapshot.frame.time_s - START_S == 9:
+            line = {"name": "inner", "points": [[0.4, 0], [0.4, 1]]}
+            service.cameras["north"].layout = Layout(lines=[line])
+
+    run(site, redraw)
+    assert [it.place for it in stored(site.parent)[0]] == ["mouth", "inner"]
+
+
+def test_a_gap_in_a_recording_is_an_outage(tmp_path):
+    write_clip(tmp_path / "clip.mkv", [picture()] * 4, times_ms=[0, 1000, 101_000, 102_000])
+    run(write_site(tmp_path, CAMERA))
+    events = [(it.kind, it.time_s - START_S) for it in stored(tmp_path)[1]]
+    assert events == [("camera lost", 1), ("camera back", 101)]
+
+
+def test_a_camera_that_is_turned_sweeps_no_moored_boat_over_the_line(tmp_path):
+    shore = (
+        np.random.default_rng(0).integers(0, 90, (40, 100, 1), np.uint8).repeat(4, 0).repeat(4, 1)
+    )
+    wide = np.maximum(shore, picture(400, red=(170, 100, 200, 115)))
+    turns = [0] * 40 + list(range(0, 120, 8)) + [120] * 20
+    frames = [wide[:, left : left + 256].copy() for left in turns]
+    write_clip(tmp_path / "clip.mkv", frames, times_ms=range(0, 500 * len(frames), 500))
+    run(write_site(tmp_path, CAMERA + LINE))
+    passages, others = stored(tmp_path)
+    assert (passages, [it.kind for it in others]) == ([], ["view moved"])
