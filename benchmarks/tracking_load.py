@@ -16,7 +16,7 @@ from hullsight.core.detections import Detections
 from hullsight.tracking.tracker import Tracker
 
 DAY_S = 86_400
-CONVOYS_A_DAY, CONVOY = 146, 100
+CONVOYS_A_DAY, CONVOY = 160, 100
 RNG = np.random.default_rng(0)
 
 
@@ -44,7 +44,7 @@ def milliseconds_a_frame(boats: int, frames: int = 100) -> float:
 
 
 def week() -> None:
-    """A convoy passes every ten minutes and is seen for six frames, so that a week runs quickly."""
+    """A convoy passes every nine minutes and is seen for six frames, so that a week runs quickly."""
     tracker, last_id, most_at_once = Tracker(), 0, 0
     for day in range(7):
         for start_s in np.linspace(day * DAY_S, (day + 1) * DAY_S, CONVOYS_A_DAY, endpoint=False):

@@ -131,14 +131,16 @@ def test_the_box_is_smoothed_and_the_velocity_is_in_pixels_a_second():
     assert track.velocity_px_s == pytest.approx((8, 0), abs=0.5)
 
 
-def test_300_boats_keep_their_ids():
-    places = np.mgrid[50:1850:60, 300:700:40].reshape(2, -1).T
-    speeds = np.random.default_rng(0).uniform(-1, 1, 300)
+def test_300_like_boats_in_rows_keep_99_in_100_ids_though_one_box_in_ten_is_missed():
+    berths = np.mgrid[50:1850:60, 300:700:40].reshape(2, -1).T
+    rng = np.random.default_rng(0)
 
     def scene(t):
-        return {n: box(x + speeds[n] * t, y, 40, 20) for n, (x, y) in enumerate(places)}
+        return {n: box(*berth, 40, 20) for n, berth in enumerate(berths) if rng.random() > 0.1}
 
-    assert sorted(follow(scene, times(10, 2)).values()) == [[n] for n in range(1, 301)]
+    ids = follow(scene, times(3, 10)).values()
+    assert max(map(max, ids)) <= 303
+    assert sum(len(own) == 1 for own in ids) >= 297
 
 
 def test_a_clock_that_steps_back_loses_nothing():

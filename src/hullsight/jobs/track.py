@@ -44,17 +44,24 @@ def track(
         return
 
     _check_outputs(videos, find_model(detector.model), options)
-    conf = detector.conf
-    if conf is None:  # On the CPU, since only a cluster's workers need have a GPU.
-        conf = open_backend(DetectorOptions(detector.model, device="cpu")).card.conf
-    settings = {**detector_settings(replace(detector, conf=conf)), "every": options.every}
-    if options.out and options.resume:
-        _check_resumable(videos, options.out, settings)
-    detector = replace(detector, conf=detection_floor(conf))
     if options.ray:
         detector, progress = replace(detector, threads=detector.threads or 1), None
-    job = VideoJob(detector, conf, options, settings, progress)
+    job = video_job(detector, options, progress)
+    if options.out and options.resume:
+        _check_resumable(videos, options.out, job.settings)
     yield from spread(job, videos, options.ray, detector.threads or 1, int(detector.needs_gpu))
+
+
+def video_job(
+    detector: DetectorOptions, options: TrackOptions, progress: Progress | None = None
+) -> VideoJob:
+    conf = detector.conf
+    if conf is None:  # Read on the CPU, since only a cluster's workers need have a GPU.
+        conf = open_backend(DetectorOptions(detector.model, device="cpu")).card.conf
+    settings = {**detector_settings(replace(detector, conf=conf)), "every": options.every}
+    return VideoJob(
+        replace(detector, conf=detection_floor(conf)), conf, options, settings, progress
+    )
 
 
 def _find_videos(arguments: Sequence[Path | str], options: TrackOptions) -> list[Source]:

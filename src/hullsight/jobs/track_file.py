@@ -1,6 +1,7 @@
 """The work on one video or det.txt, which is the same here and on a cluster's worker."""
 
 import json
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ from hullsight.media.video import decode_video, sampled
 from hullsight.media.video_writer import writing_video
 from hullsight.tracking.mot import read_detections, write_tracks
 from hullsight.tracking.recording import Recording, track_frames, track_rows
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 Progress = Callable[[str], None]
@@ -109,6 +112,8 @@ def track_detections(
 ) -> Tracked:
     """Track a det.txt. Its frames count from 1, or from 0 if it has a frame 0."""
     detections = read_detections(path, options.encoding)
+    if not len(detections):
+        log.warning("%s holds no detections.", path)
     first_frame = int(detections.frames.min(initial=1))
     if video:
         times_s = np.array([frame.time_s for frame in decode_video(video)])

@@ -61,9 +61,15 @@ def _vote(landmarks: Floats, variances: Floats, found: Floats, pan: Floats, movi
     errors = np.einsum("slnc,lc->sln", (offsets - shifts[:, None, None]) ** 2, precisions) / 2
     fits = (PERFECT_FIT - errors - unlike).clip(0)  # [shift, landmark, neighbour]
     jolts = ((shifts - pan) ** 2).sum(axis=1) * pan_precision
-    support = fits.max(axis=2).sum(axis=1) - 1.5 * np.log1p(jolts)
-    best = fits[support.argmax()]
-    if not moving and (support.max() < support[0] + START_COST or best.any(axis=1).sum() < 3):
+    support = fits.max(axis=2).sum(axis=1)
+    winner = (support - 1.5 * np.log1p(jolts)).argmax()
+    best = fits[winner]
+    if not moving and (support[winner] < support[0] + START_COST or best.any(axis=1).sum() < 3):
+        return np.zeros(2)
+    # In a marina, a shift by one berth fits as well as none, and by chance often better.
+    if (np.abs(shifts[winner]) > np.median(sizes, axis=0)).any() and support[0] > support[
+        winner
+    ] / 3:
         return np.zeros(2)
 
     weights = precisions * best.max(axis=1, keepdims=True) / PERFECT_FIT

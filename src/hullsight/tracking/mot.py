@@ -28,12 +28,10 @@ def read_detections(path: Path, encoding: str | None = None) -> Rows:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     lines = read_text(path, encoding).splitlines()
-    start = next((index for index, line in enumerate(lines) if _NUMBERS_FIRST.match(line)), None)
-    if start is None and any(line.strip() and not _HEADER.match(line) for line in lines):
-        raise InputError(f"{path} has no row of numbers. {_LAYOUT}")
-    start = len(lines) if start is None else start
+    start = next((n for n, line in enumerate(lines) if _NUMBERS_FIRST.match(line)), len(lines))
     body = "\n".join(lines[start:])
-    delimiter = next((sign for sign in ";\t|," if sign in body.partition("\n")[0]), " ")
+    first_row = (lines[start:] or lines or [""])[0]
+    delimiter = next((sign for sign in ";\t|," if sign in first_row), " ")
     decimal_mark = "," if delimiter != "," and "." not in body else "."
 
     rows: list[list[float]] = []
@@ -49,6 +47,8 @@ def read_detections(path: Path, encoding: str | None = None) -> Rows:
         except (ValueError, csv.Error) as error:
             raise InputError(f"{path}, line {index + 1}: {error}. {_LAYOUT}") from error
 
+    if not rows and any(line.strip() and not _HEADER.match(line) for line in lines):
+        raise InputError(f"{path} has no row of numbers. {_LAYOUT}")
     table = np.array(rows) if rows else np.zeros((0, 6))
     if rows and table[:, 4:6].max() <= 1:
         raise InputError(f"{path} has no box larger than one pixel. Give pixels, not fractions.")
