@@ -2,8 +2,8 @@
 
     python -m benchmarks.bundled.train --epochs 30 --final-epochs 8
 
-The first stage leaves two cameras and one photo set out, to be judged on. The second goes on from it
-with everything. Each epoch is 1,600 samples.
+The first stage leaves two cameras and one photo set out, to be judged on. The second goes on from
+it with everything. Each epoch is 1,600 samples.
 """
 
 import logging

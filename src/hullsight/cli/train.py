@@ -89,10 +89,5 @@ def train(
         **(changes.model_dump(exclude_unset=True) if changes else {}),
     )
     if train_launch.is_leader():
-        scores = run.scores
-        summary = (
-            f"Last epoch, on the validation split: mAP50 {scores.map50:.3f}, "
-            f"mAP50-95 {scores.map50_95:.3f}\nModel: {out / 'best.onnx'}\nReport: {out / 'report.html'}"
-        )
-        print(dumps(scores.to_json()) if json else summary)
+        print(dumps(run.scores.to_json()) if json else run)
     dataset.require_all_readable()

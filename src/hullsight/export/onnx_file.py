@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from hullsight.core.card import ModelCard
 from hullsight.core.files import replacing
 from hullsight.core.size import canvas_shape
+from hullsight.export.metadata import save_with_card
 from hullsight.export.parity import check_parity
 from hullsight.models.folding import Predictor, fold
 from hullsight.models.network import Network
@@ -74,8 +75,3 @@ def export_onnx(
             )
         save_with_card(onnx.load(scratch), card, scratch)
         check_parity(network, scratch)
-
-
-def save_with_card(model: onnx.ModelProto, card: ModelCard, path: Path) -> None:
-    onnx.helper.set_model_props(model, card.to_metadata())
-    onnx.save(model, path)

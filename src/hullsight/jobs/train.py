@@ -11,6 +11,7 @@ from hullsight.core.errors import InputError, require_extra
 from hullsight.datasets.dataset import Dataset
 from hullsight.datasets.load import load_dataset
 from hullsight.datasets.options import DataOptions
+from hullsight.datasets.split import with_validation
 from hullsight.evaluation.history import Epoch
 from hullsight.evaluation.metrics import Scores
 from hullsight.jobs.train_choices import Choices
@@ -35,6 +36,13 @@ class Run:
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+    def __str__(self) -> str:
+        return (
+            f"Last epoch, on the validation split: mAP50 {self.scores.map50:.3f}, "
+            f"mAP50-95 {self.scores.map50_95:.3f}\n"
+            f"Model: {self.folder / 'best.onnx'}\nReport: {self.folder / 'report.html'}"
+        )
 
 
 def train(
@@ -107,10 +115,6 @@ def _trainable(data: Data, options: DataOptions) -> Dataset:
         raise InputError(
             f"{dataset.source} has no training boxes. See what is read with: hullsight data check"
         )
-    if dataset.splits.get("val"):
-        return dataset
-    from hullsight.datasets.split import with_validation
-
     return with_validation(dataset)
 
 

@@ -47,7 +47,7 @@ class Level(nn.Module):
             )
 
         sides = BranchMean(box_width, 4 * BINS, branches)
-        # YOLO's boxes start 15 cells wide. Those of `fast` start at 3, which a distant boat overlaps.
+        # YOLO's boxes start 15 cells wide. Those of `fast` start at 3, nearer to a distant boat.
         start = -0.5 * torch.arange(BINS) if architecture.base == "fast" else torch.ones(BINS)
         for conv in sides.convs:
             conv.bias = nn.Parameter(start.repeat(4))

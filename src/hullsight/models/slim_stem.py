@@ -1,7 +1,7 @@
 """Halving the stem of the default backbone, which is a sixth of its time on a CPU.
 
-Many of the stem's 32 filters are dead or repeat others. Sixteen stay, and the next layer is refitted
-by least squares to get from them what it got from all.
+Many of the stem's 32 filters are dead or repeat others. Sixteen stay, and the next layer is
+refitted by least squares to get from them what it got from all.
 """
 
 from typing import Any

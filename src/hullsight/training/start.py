@@ -10,6 +10,7 @@ from torch import Tensor
 
 from hullsight.core.architecture import Architecture
 from hullsight.core.errors import InputError
+from hullsight.datasets.classes import class_key
 from hullsight.models.network import Network
 from hullsight.models.ultralytics_checkpoint import read_yolo11
 from hullsight.models.weights import load_network
@@ -79,9 +80,9 @@ def _class_rows(
     fresh: Tensor, classes: Sequence[str], given: Tensor, known: Sequence[str]
 ) -> Tensor:
     rows = fresh.clone()
-    places = {name.strip().casefold(): index for index, name in enumerate(known)}
+    places = {class_key(name): index for index, name in enumerate(known)}
     for index, name in enumerate(classes):
-        if (place := places.get(name.strip().casefold())) is not None:
+        if (place := places.get(class_key(name))) is not None:
             rows[index] = given[place]
         elif len(known) == 1:
             # What finds any vessel is a good start for each type, with its odds shared out.

@@ -21,11 +21,7 @@ def _apply(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
 
 
 def _length(embedding: Tensor) -> Tensor:
-    # Summing by convolution lets ONNX Runtime keep the map in its own layout.
-    ones = torch.ones(1, PROTOTYPE_WIDTH, device=embedding.device)
-    with torch.autocast(embedding.device.type, enabled=False):
-        embedding = embedding.float()
-        return _apply(ones, None, embedding * embedding).clamp(min=NORM_FLOOR**2).sqrt()
+    return embedding.float().square().sum(1, keepdim=True).clamp(min=NORM_FLOOR**2).sqrt()
 
 
 class WideClassifier(nn.Module):
@@ -45,11 +41,11 @@ class WideClassifier(nn.Module):
 
     def forward(self, x: Tensor, prototypes: Tensor | None) -> Tensor:
         if self.training:
-            logits = _apply(*self._after_feature(self.classify), x)
+            unguided = _apply(*self._after_feature(self.classify), x)
             if prototypes is None:
-                return logits
+                return unguided
             embedding = _apply(*self._after_feature(self.project), x).relu()
-            return logits + _apply(self._votes(prototypes), None, embedding) / _length(embedding)
+            return unguided + _apply(self._votes(prototypes), None, embedding) / _length(embedding)
 
         feature = self.feature(x)
         if prototypes is not None:
@@ -60,7 +56,7 @@ class WideClassifier(nn.Module):
             feature = torch.cat(
                 [guided + self.alpha * _apply(prototypes.T, None, cosines), rest], 1
             )
-        logits = self.classify(feature)
+        logits: Tensor = self.classify(feature)
         return logits
 
     def with_prototypes(self, prototypes: Tensor | None) -> nn.Module:

@@ -1,4 +1,4 @@
-"""HyperACE, from YOLOv13: relates distant positions at three scales through a learned hypergraph."""
+"""HyperACE, from YOLOv13: relates distant positions at three scales by a learned hypergraph."""
 
 import torch
 from torch import Tensor, nn

@@ -1,0 +1,72 @@
+"""Quantising an exported model to 8 bits. Sampling offsets, predictors and decoding stay in float."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from hullsight.core.arrays import Pixels
+from hullsight.core.card import ModelCard
+from hullsight.core.errors import InputError
+from hullsight.core.files import replacing
+from hullsight.core.usage_reports import turn_off_usage_reports
+from hullsight.export.metadata import save_with_card
+
+_FLOAT_LAYERS = ("/offsets/", "/scope/", "/sides/", "/classify/")
+_PASSING = ("Add", "Relu", "Resize")
+
+
+def quantise(source: Path, card: ModelCard, canvases: Iterable[Pixels], path: Path) -> None:
+    """`canvases` are inputs of the network, [H, W, 3], that show the range of each activation."""
+    turn_off_usage_reports()
+    from onnxruntime import quantization
+
+    model = onnx.load(source)
+    if any(node.op_type == "QuantizeLinear" for node in model.graph.node):
+        raise InputError(f"{source} is INT8 already. Give the float model.")
+    if model.graph.input[0].type.tensor_type.elem_type != onnx.TensorProto.UINT8:
+        raise InputError(f"{source} has YOLO's layout. INT8 needs the usual one: export it again.")
+    feeds = ({"images": canvas[None]} for canvas in canvases)
+
+    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
+        def get_next(self) -> dict[str, Any] | None:
+            return next(feeds, None)
+
+    with replacing(path) as scratch:
+        logging.disable(
+            logging.WARNING
+        )  # It advises, through the root logger, steps we have taken.
+        try:
+            quantization.quantize_static(
+                model,
+                scratch,
+                Reader(),
+                nodes_to_quantize=_integer_nodes(model.graph),
+                per_channel=True,
+                activation_type=quantization.QuantType.QUInt8,
+                # With all 8 bits of the weights, sums overflow on processors without VNNI.
+                reduce_range=True,
+                extra_options={"CalibMovingAverage": True},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        note = "INT8. Any scores on this card are the float model's."
+        save_with_card(onnx.load(scratch), replace(card, notes=(*card.notes, note)), scratch)
+
+
+def _integer_nodes(graph: onnx.GraphProto) -> list[str]:
+    """The convolutions, and the simple steps that lie between them."""
+    names, integer = [], set[str]()
+    for node in graph.node:
+        if node.op_type == "Conv":
+            chosen = not any(layer in node.name for layer in _FLOAT_LAYERS)
+        else:
+            maps = node.input if node.op_type == "Add" else node.input[:1]
+            chosen = node.op_type in _PASSING and integer.issuperset(maps)
+        if chosen:
+            names.append(node.name)
+            integer.update(node.output)
+    return names

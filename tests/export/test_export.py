@@ -1,0 +1,80 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+
+import hullsight
+from hullsight.core.card import ModelCard
+from hullsight.core.errors import InputError
+from hullsight.export import onnx_file
+from hullsight.media.images import write_image
+from hullsight.media.scene import harbour_picture
+from hullsight.models.folding import Predictor, fold
+from hullsight.models.network import Network
+from hullsight.models.switches import with_switches
+from hullsight.runtime.onnx_backend import OnnxBackend
+from tests.models.weights import shaken
+
+
+def network_and_card(model, **switches):
+    architecture = with_switches(model, switches)
+    return shaken(Network(architecture, 2)), ModelCard(model, ("a", "渡船"), 96, architecture)
+
+
+@pytest.mark.parametrize(
+    ("model", "switches"),
+    [
+        ("msc-yolo", {}),
+        ("ak-dsam-yolov13", {"akconv_shape": ((0, 0), (-1.5, 2))}),
+        ("fast", {"upsampler": "carafe", "cpg": True}),
+        ("fast", {"upsampler": "bicubic", "backbone": "resnet18.a1_in1k"}),
+    ],
+)
+def test_an_export_is_plain_onnx_that_takes_any_size(tmp_path, model, switches):
+    network, card = network_and_card(model, **switches)
+    onnx_file.export_onnx(network, card, path := tmp_path / "model.onnx")
+    assert {node.domain for node in onnx.load(path).graph.node} == {""}
+    backend = OnnxBackend(path)
+    assert backend.card == card
+    images = np.random.default_rng(0).integers(256, size=(3, 160, 32, 3), dtype=np.uint8)
+    for ours, exported in zip(
+        Predictor(network)(torch.tensor(images)), backend(images), strict=True
+    ):
+        np.testing.assert_allclose(exported, ours.detach(), atol=1e-2, rtol=1e-3)
+
+
+def test_an_export_that_disagrees_is_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(onnx_file, "fold", lambda network: fold(shaken(fold(network), seed=1)))
+    with pytest.raises(InputError, match="disagrees with PyTorch"):
+        onnx_file.export_onnx(*network_and_card("fast"), tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_yolos_layout_finds_the_same_ships(cli, tmp_path):
+    path = tmp_path / "frigate.onnx"
+    assert cli("export", "--out", path, "--layout", "yolo", "--size", "640x384").status == 0
+    graph = onnx.load(path).graph
+    shapes = [
+        [axis.dim_value for axis in end.type.tensor_type.shape.dim]
+        for end in (*graph.input, *graph.output)
+    ]
+    assert shapes == [[1, 3, 384, 640], [1, 5, 5040]]
+    pixels = harbour_picture(3)[0]
+    usual = hullsight.Detector(size=640)(pixels)
+    assert len(usual)
+    np.testing.assert_allclose(hullsight.Detector(path)(pixels).xyxy, usual.xyxy, atol=0.01)
+    assert "exists" in cli("export", "--out", path).err
+
+
+def test_int8_is_smaller_and_reports_its_cost(cli, tmp_path):
+    (data := tmp_path / "scenes").mkdir()
+    (data / "classes.txt").write_text("vessel")
+    for seed in range(8):
+        pixels, xyxy = harbour_picture(seed)
+        write_image(data / f"{seed}.png", pixels)
+        rows = np.hstack([(xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]])
+        np.savetxt(data / f"{seed}.txt", np.insert(rows / [640, 360, 640, 360], 0, 0, 1), "%g")
+    path = tmp_path / "int8.onnx"
+    report = cli("export", "--out", path, "--int8", "--data", data, "--json").json
+    assert report["int8"]["map50"] > report["float"]["map50"] - 0.1 > 0.5
+    assert path.stat().st_size < 2e6
