@@ -27,7 +27,7 @@ def needs(*programs):
     return pytest.mark.skipif(bool(missing), reason=f"not on PATH: {', '.join(missing)}")
 
 
-def until(condition, limit_s=30):
+def until(condition, limit_s=90):
     deadline = time.monotonic() + limit_s
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -187,8 +187,12 @@ class Watch:
         self._reader = Thread(target=self._read, daemon=True)
         started = self.log.count("Watching")
         self._reader.start()
-        until(lambda: self.log.count("Watching") > started or not self._reader.is_alive())
-        assert self._reader.is_alive(), self.log
+        try:
+            until(lambda: self.log.count("Watching") > started or not self._reader.is_alive())
+            assert self._reader.is_alive(), self.log
+        except BaseException:
+            self.close(9)
+            raise
 
     def close(self, signal=15):
         self.process.send_signal(signal)

@@ -4,10 +4,11 @@ import pytest
 
 from benchmarks.ais_scenes import SIZE, START_S, Scene, Ship
 from hullsight.watch.ais.feed import open_feed
+from hullsight.watch.ais.identity import AisStatus, Identity
 from hullsight.watch.ais.settings import AisSettings
 from hullsight.watch.lookout import Lookout
 from hullsight.watch.spreadsheet import passages_csv
-from tests.watch.scenes import blank, camera, detections
+from tests.watch.scenes import blank, camera, detections, play, ship
 
 
 def test_passages_carry_what_ais_and_the_calibration_say(tmp_path):
@@ -28,3 +29,24 @@ def test_passages_carry_what_ais_and_the_calibration_say(tmp_path):
     assert unknown["speed_kn"] == pytest.approx(5.8, abs=1)
     assert (known["ais_status"], known["mmsi"], known["length_m"]) == ("matched", cargo.mmsi, 80)
     assert ",matched,211000001,SHIP 1,Cargo," in "".join(passages_csv([records[1].event]))
+
+
+MATCHED, NO_MATCH = (
+    Identity(AisStatus.MATCHED, 7, "ODIN", speed_kn=9),
+    Identity(AisStatus.NO_MATCH, speed_kn=5),
+)
+
+
+@pytest.mark.parametrize(
+    ("early", "final", "revised"),
+    [
+        (NO_MATCH, MATCHED, [replace(MATCHED, speed_kn=5)]),
+        (MATCHED, NO_MATCH, [Identity(AisStatus.NO_MATCH)]),
+        (MATCHED, Identity(AisStatus.FEED_DOWN), []),
+    ],
+    ids=["a late match", "a match withdrawn", "the feed goes down"],
+)
+def test_the_end_of_a_track_settles_its_passage(monkeypatch, early, final, revised):
+    monkeypatch.setattr(Lookout, "identify", lambda self, _: early if self.tracks else final)
+    records = play(lambda t: [ship(300 + 20 * t)], 20)
+    assert [record.event.identity for record in records] == [early, *revised]

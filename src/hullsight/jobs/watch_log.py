@@ -14,7 +14,7 @@ from hullsight.core.errors import InputError
 from hullsight.core.files import replacing
 from hullsight.jobs.watch_log_options import Grouping, LogOptions
 from hullsight.watch.events import Event
-from hullsight.watch.periods import Period, iso_time, period_end, period_start, unix_time
+from hullsight.watch.periods import Period, iso_time, parse_time, period_end, period_start
 from hullsight.watch.site_file import load_site
 from hullsight.watch.spreadsheet import PASSAGE_COLUMNS
 from hullsight.watch.store import search
@@ -72,7 +72,10 @@ def save_photos(store: Store, rows: Iterable[Row], folder: Path) -> Iterator[Row
 
 
 def _filter(store: Store, options: LogOptions) -> Filter:
-    since_s, until_s = _time(store, options.since), _time(store, options.until)
+    since_s, until_s = (
+        None if text is None else parse_time(text, store.zone)
+        for text in (options.since, options.until)
+    )
     if since_s is not None and until_s is not None and since_s >= until_s:
         raise InputError("--until must be later than --since. For one day, give the next day.")
     wanted = Filter(
@@ -101,18 +104,6 @@ def _filter(store: Store, options: LogOptions) -> Filter:
         ):
             log.warning("No passage has '%s'. Those stored have: %s.", value, ", ".join(known))
     return wanted
-
-
-def _time(store: Store, text: str | None) -> float | None:
-    if text is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        moment = None
-    if not moment or not 1970 <= moment.year < 3000:
-        raise InputError(f"'{text}' is not a time. Write 2026-05-01 or 2026-05-01T08:00.")
-    return unix_time(moment, store.zone)
 
 
 def _counts(store: Store, wanted: Filter, by: Sequence[Grouping]) -> Iterator[Row]:

@@ -11,6 +11,7 @@ from threading import Thread
 from hullsight.core.errors import InputError
 from hullsight.media.streams import LiveStream
 from hullsight.media.video import decode_video
+from hullsight.watch.ais.settings import Calibration
 from hullsight.watch.layout import Layout
 from hullsight.watch.logbook import Logbook
 from hullsight.watch.periods import iso_time, unix_time
@@ -69,6 +70,10 @@ class RunningCamera:
             reconnections=self._reconnections,
             events=dict(self._logbook.counts),
         )
+
+    def calibrate(self, calibration: Calibration | None) -> None:
+        """Use it from the next frame on. A view that has moved has none until this is called."""
+        self._station.calibration = calibration
 
     def stop(self) -> None:
         self._stopping.set()

@@ -78,7 +78,11 @@ class Logbook:
             self.add(records)
 
     def add(self, records: list[Record]) -> None:
-        self.counts.update(record.event.kind for record in records)
+        for event in (record.event for record in records):
+            self.counts[event.kind] += 1
+            if event.kind is Kind.CROSSED:
+                story = event.label, event.place, event.direction, iso_time(event.time_s)
+                log.info("%s: %s crossed %s (%s) at %s.", self._camera, *story)
         self._recorder.submit(records, *filter(None, [self._stretch]))
 
     def own_event(

@@ -10,6 +10,7 @@ from hullsight.media.decoding import DecodedFrame
 from hullsight.tracking.track import Track
 from hullsight.tracking.tracker import Tracker
 from hullsight.watch.ais.identity import Identity
+from hullsight.watch.ais.settings import Calibration
 from hullsight.watch.events import Record, new_id
 from hullsight.watch.layout import Layout
 from hullsight.watch.photos import Shot
@@ -27,15 +28,19 @@ class Lookout:
     def __init__(
         self, camera: Camera, conf: float, size: tuple[int, int], feed: "Feed | None" = None
     ) -> None:
-        self.size, self._camera, self._conf = size, camera, conf
+        self.size, self._camera, self._conf, self._feed = size, camera, conf, feed
         self._tracker, self._run = Tracker(conf), new_id()[:12]
-        self._identifier = None
-        if camera.calibration:
-            from hullsight.watch.ais.identifier import Identifier  # Needs the `watch` extra.
-
-            self._identifier = Identifier(camera.calibration, feed)
         self._voyages: dict[int, Voyage] = {}
         self.tracks: list[Track] = []
+        self.calibrate(camera.calibration)
+
+    def calibrate(self, calibration: Calibration | None) -> None:
+        """Tracks carry on, and are measured and matched to AIS afresh."""
+        self.calibration, self._identifier = calibration, None
+        if calibration:
+            from hullsight.watch.ais.identifier import Identifier  # Needs the `watch` extra.
+
+            self._identifier = Identifier(calibration, self._feed)
 
     def update(self, detections: Detections, frame: DecodedFrame, layout: Layout) -> list[Record]:
         """The frame's `time_s` is Unix time."""

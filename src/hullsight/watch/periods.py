@@ -22,6 +22,17 @@ def unix_time(moment: datetime, zone: ZoneInfo) -> float:
     return first
 
 
+def parse_time(text: str, zone: ZoneInfo) -> float:
+    """Unix time from a date, or a date and time, in ISO 8601."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        moment = None
+    if not moment or not 1970 <= moment.year < 3000:
+        raise InputError(f"'{text}' is not a time. Write 2026-05-01 or 2026-05-01T08:00.")
+    return unix_time(moment, zone)
+
+
 def iso_time(time_s: float) -> str:
     """
     >>> iso_time(86_400.25)

@@ -98,7 +98,7 @@ class JsonLinesSettings(Table):
     @classmethod
     def _check_suffix(cls, path: Path) -> Path:
         # A slip here would otherwise append to the store, a recording or the site file.
-        if path.suffix not in (".jsonl", ".ndjson", ".log"):
+        if path.suffix not in (".jsonl", ".ndjson"):
             raise ValueError("give a name that ends in .jsonl")
         return path
 
@@ -118,6 +118,8 @@ class ConsoleSettings(Table):
     host: str = "127.0.0.1"
     port: int = Field(default=8470, ge=0, le=65535)
     token_env: Variable | None = None
+    names: tuple[Name, ...] = ()
+    """Host names by which it may be reached, besides localhost and IP addresses."""
 
 
 class Site(Table):

@@ -61,6 +61,7 @@ class Station:
         self._lookout: Lookout | None = None
         self._bearing, self._time_s = Bearing(), -math.inf
         self.layout = Layout(**{key: getattr(camera, key) for key in Layout.model_fields})
+        self.calibration = camera.calibration
         self.snapshot: Snapshot | None = None
         self.frames_detected, self.detecting_s = 0, 0.0
 
@@ -82,11 +83,13 @@ class Station:
             log.warning("%s: the view moved. Check its lines and zones.", self._camera.name)
             records = self.finish("the view moved")
             records.append(self._logbook.own_event(Kind.VIEW_MOVED, frame.time_s, frame))
-            self._camera = self._camera.model_copy(update={"calibration": None})
+            self.calibration = None
         elif view is View.GONE:
             records = self.finish("the view was lost")
         if not self._lookout:
             self._lookout = Lookout(self._camera, self._senses.conf, frame.shape, self._senses.feed)
+        if self._lookout.calibration is not self.calibration:
+            self._lookout.calibrate(self.calibration)
         if view is not View.UNSTEADY:
             records += self._lookout.update(detections, frame, self.layout)
         self._logbook.see(frame, records)

@@ -18,6 +18,7 @@ from hullsight.watch.waterline import Waterline
 LOST_FROM_SIGHT = "lost from sight"
 _HULL_MEMORY_S = 30.0
 _BETTER = 1.1
+_PARTICULARS = ("status", "mmsi", "name", "ais_type")
 
 
 class Voyage:
@@ -79,15 +80,7 @@ class Voyage:
         """The class vote and the AIS match are surest now, with the whole track seen."""
         label, final = self._track.label, self._identify(self._track.id)
         for passage in self._passages:
-            identity = passage.identity
-            if final.status is AisStatus.MATCHED:
-                identity = replace(
-                    identity,
-                    status=final.status,
-                    mmsi=final.mmsi,
-                    name=final.name,
-                    ais_type=final.ais_type,
-                )
+            identity = _settled(passage.identity, final)
             revised = replace(passage, label=label, detected_label=label, identity=identity)
             if revised != passage:
                 yield Record(replace(revised, id=new_id(), kind=Kind.REVISED, revises=passage.id))
@@ -132,3 +125,13 @@ class Voyage:
             box=self._box,
             identity=self._identify(track.id),
         )
+
+
+def _settled(then: Identity, final: Identity) -> Identity:
+    """The final word on which vessel it was, with the place and speed of the passage."""
+    is_withdrawn = then.mmsi is not None and final.status is AisStatus.NO_MATCH
+    if final.status is not AisStatus.MATCHED and not is_withdrawn:
+        return then
+    # Figures that came from another vessel's reports go with its MMSI.
+    kept = then if then.mmsi in (None, final.mmsi) else Identity()
+    return replace(kept, **{key: getattr(final, key) for key in _PARTICULARS})
