@@ -19,6 +19,7 @@ _MAX_CENTRE_SHIFT = 0.03
 _MAX_PATCH_LEVELS = 20
 _MAX_THUMBNAIL_LEVELS = 32
 _MAX_CANDIDATES = 8
+_MAX_BOXES = 2000  # Matching more would take gigabytes, so such pictures are kept.
 
 
 def find_originals(prints: Sequence[Fingerprint], views: Ints) -> Ints:
@@ -28,7 +29,7 @@ def find_originals(prints: Sequence[Fingerprint], views: Ints) -> Ints:
         alike[view, *sorted(each.sample.class_ids.tolist())].append(index)
     originals = np.arange(len(prints))
     for members in alike.values():
-        if len(members) > 1:
+        if len(members) > 1 and len(prints[members[0]].patches) <= _MAX_BOXES:
             originals[members] = np.take(members, _originals([prints[i] for i in members]))
     return originals
 

@@ -34,7 +34,7 @@ class Fingerprint:
     @property
     def fractions(self) -> Floats:
         """The boxes from 0 to 1, which a resized copy shares."""
-        return self.sample.xyxy / np.array([self.sample.width, self.sample.height] * 2)
+        return np.divide(self.sample.xyxy, [self.sample.width, self.sample.height] * 2)
 
 
 def take_fingerprints(samples: Sequence[Sample], findings: Findings) -> list[Fingerprint]:

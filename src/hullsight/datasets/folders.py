@@ -101,7 +101,7 @@ def stem_key(name: str) -> str:
     """
     key = name_key(name).removesuffix(".txt").removesuffix(".xml")
     stem, _, suffix = key.rpartition(".")
-    return stem if stem and f".{suffix}" in IMAGE_SUFFIXES else key
+    return (stem if stem and f".{suffix}" in IMAGE_SUFFIXES else key).strip()
 
 
 @lru_cache(maxsize=4096)

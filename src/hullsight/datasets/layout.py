@@ -1,5 +1,6 @@
 """Where a set keeps its pictures and labels, and which split each picture is in."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -69,7 +70,8 @@ def _config_in(folder: Path) -> Path | None:
 
 def _from_config(file: Path, config: Config, encoding: str | None, findings: Findings) -> Layout:
     listed: dict[str, list[Path]] = defaultdict(list)
-    coco_files, folders, listed_folders = {}, [], []
+    coco_files = {}
+    folders: dict[Path, list[str]] = defaultdict(list)
     for split, written in ((name, entry) for name in SPLITS for entry in getattr(config, name)):
         entry = _locate_entry(written, config.path, file.parent)
         if entry is None and split == "test":  # Roboflow names one even where there is none.
@@ -80,22 +82,28 @@ def _from_config(file: Path, config: Config, encoding: str | None, findings: Fin
                 "Correct the path."
             )
         elif entry.is_dir():
-            folders.append(entry)
-            listed[split] += walk([entry]).pictures
+            folders[entry].append(split)
         elif entry.suffix.lower() == ".json":
             coco_files[entry] = split
         else:
-            pictures = _read_list(entry, file.parent, encoding)
-            listed[split] += pictures
-            listed_folders += dict.fromkeys(picture.parent for picture in pictures)
-    if coco_files and listed:
+            listed[split] += _read_list(entry, file.parent, encoding)
+    if coco_files and (listed or folders):
         raise InputError(f"{file} mixes COCO files with folders. Give them as separate sets.")
-    folders = [folder for folder in dict.fromkeys(folders + listed_folders) if folder.is_dir()]
-    pictures = walk(folders).pictures
-    tree = walk([*folders, *(twin for folder in folders for twin in twins(folder))])
-    if folders and not tree.voc and not tree.yolo:
+    parents = {picture.parts[:-1] for pictures in listed.values() for picture in pictures}
+    homes = [*folders, *filter(Path.is_dir, (Path(*parts) for parts in sorted(parents)))]
+    tree = walk([*homes, *(twin for home in homes for twin in twins(home))])
+    for folder, splits in folders.items():
+        for split in splits:
+            listed[split] += _under([folder], tree.pictures)
+    pictures = _under(homes, tree.pictures)
+    if homes and not tree.voc and not tree.yolo:
         tree = walk([file.parent])
     return Layout(file, config, replace(tree, pictures=pictures), listed, coco_files)
+
+
+def _under(folders: list[Path], files: list[Path]) -> list[Path]:
+    starts = tuple(f"{folder}{os.sep}" for folder in folders)
+    return [file for file in files if str(file).startswith(starts)]
 
 
 def _locate_entry(written: str, prefix: str, base: Path) -> Path | None:
@@ -146,8 +154,10 @@ def _from_folder(root: Path, encoding: str | None) -> tuple[Tree, dict[str, list
         main = [file for file in image_sets if file.parent.name.lower() == "main"]
         return tree, _from_image_sets(main or image_sets, tree, encoding)
     listed: dict[str, list[Path]] = {}
-    for file in (file for file in lists if file.parent == root):
-        listed.setdefault(file.stem.lower(), _read_list(file, root, encoding))
+    beside = by_stem(walk([root], deep=False).pictures) if lists else {}
+    for file in lists:
+        if file.parent == root and stem_key(file.name) not in beside:  # Else it labels test.jpg.
+            listed[file.stem.lower()] = _read_list(file, root, encoding)
     return tree, _without_trainval(listed)
 
 
@@ -156,7 +166,7 @@ def _from_image_sets(files: list[Path], tree: Tree, encoding: str | None) -> dic
     for file in files:
         home = next(p for p in file.parents if p.name.lower() == "imagesets").parent
         folder = locate("JPEGImages", home) or home
-        index = by_stem(p for p in tree.pictures if p.parts[: len(folder.parts)] == folder.parts)
+        index = by_stem(_under([folder], tree.pictures))
         for _, line in read_lines(file, "list of pictures", encoding):
             written = line.replace("\\", "/")
             namesakes = index.get(stem_key(written.rpartition("/")[2]), [])

@@ -16,8 +16,8 @@ from hullsight.datasets.fingerprints import take_fingerprints
 from hullsight.datasets.views import find_views
 
 DECODING_BUDGET_PX = 5_000_000_000
-"""About 2,400 frames of 1080p. Decoding all of a large set would take minutes."""
-_LEAST_COST_PX = 125_000
+"""About 2,400 frames of 1080p, or 20,000 small pictures. All of a large set takes minutes."""
+_LEAST_COST_PX = 250_000
 
 Shared = dict[str, list[Path]]
 """Pictures that are alike, by the split that holds them."""

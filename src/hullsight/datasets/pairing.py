@@ -27,8 +27,9 @@ def pair(pictures: Sequence[Path], labels: Sequence[Path]) -> Pairing:
     label_of: dict[Path, Path] = {}
     findings = Findings()
     _match(pictures, labels, True, label_of, findings)
-    _match(_unpartnered(pictures, label_of), _unpartnered(labels, label_of.values()), False,
-           label_of, findings)  # fmt: skip
+    loose = [file for file in _unpartnered(labels, label_of.values()) if not is_split_list(file)]
+    if loose:
+        _match(_unpartnered(pictures, label_of), loose, False, label_of, findings)
 
     used = set(label_of.values())
     partnered = {_folder(label) for label in used}

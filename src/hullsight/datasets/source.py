@@ -1,6 +1,6 @@
 """Reading one source (a data.yaml, a COCO file or a folder) as it stands, before any repair."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -28,6 +28,8 @@ class Source:
 
 def read_source(path: Path, options: DataOptions, findings: Findings) -> Source:
     layout = find_layout(path, options.encoding, findings)
+    if options.label_format == "coco" and not layout.tree.coco:
+        layout = replace(layout, tree=walk([layout.root]))
     tree = layout.tree
     names = {name: layout.file for _, name in sorted(layout.config.names.items())}
     source = Source(layout.file, layout.config, names)
@@ -91,6 +93,8 @@ def _read_files(
         return _class_names(source, layout, Path(*folder), encoding)
 
     listed = layout.listed or by_folder_name(layout, label_of)
+    # A split with no label file at all has not been labelled: its ships are not background.
+    listed = {split: part for split, part in listed.items() if any(map(label_of.get, part))}
     _note_unlisted(layout.tree.pictures, {p for part in listed.values() for p in part}, findings)
     for split, pictures in listed.items():
         entries = source.splits[split] = []

@@ -33,7 +33,7 @@ class Statistics:
         return cls(
             images=len(samples),
             class_counts=np.bincount(class_ids, minlength=class_count),
-            crowd_boxes=sum(np.count_nonzero(sample.crowd) for sample in samples),
+            crowd_boxes=sum(sum(sample.crowd.tolist()) for sample in samples),
             size_counts=np.bincount(sizes, minlength=3),
             cxcywh=boxes.to_cxcywh(xyxy) / shapes.repeat([len(s.xyxy) for s in samples], axis=0),
         )
@@ -51,7 +51,7 @@ class Statistics:
     @property
     def uniformity(self) -> float:
         """The entropy of the centres over a grid: 1 when even, 0 when all lie in one cell."""
-        cells = np.histogram2d(*self.cxcywh[:, :2].T, UNIFORMITY_GRID, [[0, 1], [0, 1]])[0]
+        cells = np.histogramdd(self.cxcywh[:, :2], UNIFORMITY_GRID, [(0, 1), (0, 1)])[0]
         shares = cells[cells > 0] / self.boxes
         return float(shares @ np.log(1 / shares) / np.log(cells.size))
 
@@ -71,7 +71,7 @@ def counts_as_json(dataset: Dataset) -> dict[str, object]:
         return {
             "images": found.images,
             "boxes": found.boxes,
-            "crowd_boxes": int(found.crowd_boxes),
+            "crowd_boxes": found.crowd_boxes,
             "classes": dict(zip(dataset.classes, found.class_counts.tolist(), strict=True)),
         }
 

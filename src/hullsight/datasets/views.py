@@ -62,7 +62,7 @@ def close_hashes(hashes: Ints) -> Iterator[Links]:
 def _same_edges(prints: Sequence[Fingerprint]) -> Iterator[Links]:
     """Link each picture to those of an even sample whose shores and structures line up with it."""
     anchors = np.arange(0, len(prints), -(-len(prints) // _ANCHORS))
-    anchor_edges = _edges([prints[index] for index in anchors])
+    anchor_edges = _edges([prints[index] for index in anchors.tolist()])
     first, second = np.nonzero(anchor_edges @ anchor_edges.T > _MIN_EDGE_CORRELATION)
     yield anchors[first], anchors[second]
     for start in range(0, len(prints), _BLOCK):

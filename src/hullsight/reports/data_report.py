@@ -89,7 +89,7 @@ def _bars(names: Sequence[str], counts: Ints, total: int) -> Figure:
 def _density(points: Floats, limits: Sequence[float] | Floats, x_name: str, y_name: str) -> Figure:
     figure = new_figure()
     axes = figure.subplots()
-    counts = np.histogram2d(*points.T, 40, [[0, limits[0]], [0, limits[1]]])[0]
+    counts = np.histogramdd(points, 40, [(0, limits[0]), (0, limits[1])])[0]
     # Starting below 1 keeps a lone box darker than an empty cell.
     image = axes.imshow(
         counts.T, HEAT, LogNorm(0.4, max(counts.max(), 2)), aspect="auto", origin="lower",

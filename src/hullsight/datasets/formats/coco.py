@@ -104,6 +104,9 @@ def read(
             found[annotation.image_id].append(_box(annotation, names, entry))
         except InputError as error:
             findings.add(Kind.BAD_LABEL, file, detail=f"{entry}: {error}")
+    stated = [box.corners for boxes_of_one in found.values() for box in boxes_of_one]
+    if stated and 0 < max(map(max, stated)) < 1.01 and any(c[2] % 1 for c in stated):
+        raise InputError(f"{file}: every bbox looks like fractions. COCO boxes are in pixels.")
     labels = []
     for image in document.images:
         with findings.catching(Kind.BAD_LABEL, file):

@@ -11,6 +11,7 @@ from hullsight.datasets.labels import Box, Labels, parse_number, read_lines
 
 CROWD_SUFFIX = ".crowd"
 """The format has no crowd flag. Such rows go in a second file, which other tools pass over."""
+MAX_ROWS = 20_000
 
 # A box may overhang the edge, but a value beyond these is no fraction of a side.
 _LOWEST, _HIGHEST = -0.5, 1.5
@@ -34,7 +35,9 @@ def _read_rows(
     file: Path, names: Mapping[int, str], encoding: str | None, findings: Findings
 ) -> list[Box]:
     found = []
-    for line, text in read_lines(file, "label file", encoding):
+    if len(rows := read_lines(file, "label file", encoding)) > MAX_ROWS:
+        raise InputError(f"{file} has more than {MAX_ROWS:,} rows. Check that it is a label file.")
+    for line, text in rows:
         if not (fields := _fields(text)):
             continue
         with findings.catching(Kind.BAD_LABEL, file, line):
