@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from hullsight.core.errors import require_extra
+from hullsight.web import CONSOLE_MODULES
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +21,9 @@ def watch(site: Path, /) -> None:
     site
         The site file, with its cameras, lines and sinks.
     """
-    require_extra("watch", "httpx", "paho", "pyais", "pyproj", "shapely")
+    require_extra("watch", "httpx", "paho", "pyais", "pyproj", "shapely", *CONSOLE_MODULES)
     from hullsight.jobs.watch import watching
+    from hullsight.web.server import serving_console
 
     with ExitStack() as stack:
         # Entered first and left last, so that a second signal cannot cut the ending short.
@@ -30,6 +32,8 @@ def watch(site: Path, /) -> None:
         service = stack.enter_context(watching(site))
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: service.stopping.set())
+        if service.site.console.enabled:
+            stack.enter_context(serving_console(service))
         log.info("Watching %s.", ", ".join(service.cameras))
         service.wait()
     count = sum(camera.status.events.get("crossed", 0) for camera in service.cameras.values())

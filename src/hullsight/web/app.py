@@ -1,0 +1,98 @@
+"""The page and the API, put together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from hullsight import __version__
+from hullsight.core.errors import InputError
+from hullsight.jobs.detector import Detector
+from hullsight.watch.service import Service
+from hullsight.watch.status import State
+from hullsight.web.cameras import camera_routes
+from hullsight.web.guard import STATIC, Access, Guard
+from hullsight.web.health import health_routes
+from hullsight.web.passages import passage_routes
+from hullsight.web.uploads import Uploads, upload_routes
+
+MAX_JSON_BYTES = 1_000_000
+_SIGNED_IN_S = 30 * 86_400
+
+
+@dataclass(frozen=True)
+class About:
+    version: str
+    model: str
+    classes: tuple[str, ...]
+    conf: float
+    time_zone: str | None
+    """None where there is detection alone."""
+
+
+def detector_app(detector: Detector, access: Access) -> FastAPI:
+    return _app(Uploads(detector, detector.finder.conf, detector.callers), access, None)
+
+
+def console_app(service: Service, access: Access) -> FastAPI:
+    def is_lagging() -> bool:
+        return any(camera.status.state is State.LAGGING for camera in service.cameras.values())
+
+    app = _app(Uploads(service.detector, service.conf, 1, is_lagging), access, service)
+    app.include_router(camera_routes(service))
+    app.include_router(passage_routes(service))
+    return app
+
+
+def _app(uploads: Uploads, access: Access, service: Service | None) -> FastAPI:
+    app = FastAPI(
+        title="Hullsight",
+        version=__version__,
+        docs_url=None,  # These two pages load their scripts from a CDN.
+        redoc_url=None,
+        telemetry={"auto_configure": False},
+        max_body_size=MAX_JSON_BYTES,
+    )
+    app.add_middleware(Guard, access)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.include_router(upload_routes(uploads))
+    app.include_router(health_routes(uploads, service))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    @app.get("/about")
+    async def about() -> About:
+        card, zone = uploads.detector.card, service.site.time_zone.key if service else None
+        return About(__version__, card.name, card.classes, uploads.conf, zone)
+
+    @app.post("/session", status_code=204)
+    async def sign_in(request: Request, response: Response) -> None:
+        """Trade the token for a cookie, which a browser sends with pictures and downloads too."""
+        is_https = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            *access.cookie, _SIGNED_IN_S, secure=is_https, httponly=True, samesite="strict"
+        )
+
+    @app.exception_handler(InputError)
+    async def refuse_input(_: Request, error: InputError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 422)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_request(_: Request, error: RequestValidationError) -> JSONResponse:
+        return JSONResponse({"detail": "; ".join(map(_describe, error.errors()[:5])) + "."}, 422)
+
+    return app
+
+
+def _describe(fault: dict[str, Any]) -> str:
+    """Such as "lines[2].name: ...". Entries count from 1, as in the site file's messages."""
+    part, *place = fault["loc"]
+    key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in place)
+    return (
+        f"{key[1:] if key.startswith('.') else part}: {fault['msg'].removeprefix('Value error, ')}"
+    )

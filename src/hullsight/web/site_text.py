@@ -1,0 +1,124 @@
+"""Changing a camera's keys in the text of a site file, with all else left as it was typed."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import pairwise, zip_longest
+from typing import Any
+
+import tomlkit
+from tomlkit.items import AoT, Array, InlineTable
+
+_HEADER = re.compile(r"""\s*\[+\s*["']?[a-z]""")
+_ENTRY_LISTS = ("lines", "zones", "water", "ignore")
+
+
+def with_camera_keys(text: str, index: int, values: Mapping[str, Any]) -> str:
+    """`values` are plain lists and dicts. None removes a key."""
+    before = text.replace("\r\n", "\n").removesuffix("\n") + "\n"
+    document: Any = tomlkit.parse(before)
+    for key, value in values.items():
+        _update(document["cameras"][index], key, value)
+    after = _with_comments(before, tomlkit.dumps(document))
+    return after.replace("\n", "\r\n") if "\r\n" in text else after
+
+
+def _update(table: Any, key: str | int, new: Any) -> None:
+    """Touch only what differs, so that the rest keeps its spelling and its comments."""
+    old = table[key] if isinstance(key, int) else table.get(key)
+    if old == new:
+        return
+    if new is None:
+        del table[key]
+    elif isinstance(old, Mapping):
+        for inner in dict.fromkeys([*old, *new]):
+            _update(old, inner, new.get(inner))
+    elif old and key in _ENTRY_LISTS:
+        _update_entries(old, new)
+    elif key in ("lines", "zones") and old is None and not isinstance(table, InlineTable):
+        table[key] = AoT([_table(entry) for entry in new])
+    elif key == "calibration" and not isinstance(table, InlineTable):
+        table[key] = _table(new)
+    else:
+        table[key] = _inline(new)
+
+
+def _update_entries(entries: Any, new: list[Any]) -> None:
+    old_names, new_names = (
+        [entry["name"] if isinstance(entry, Mapping) else entry for entry in each]
+        for each in (entries, new)
+    )
+    for index in reversed(range(len(entries))):
+        was_edited = index < len(new) and new_names[index] not in old_names
+        if old_names[index] not in new_names and not was_edited:
+            del entries[index]
+    while len(entries) > len(new):
+        del entries[len(entries) - 1]
+    for index, entry in enumerate(new):
+        if index < len(entries):
+            _update(entries, index, entry)
+        else:
+            entries.append(_table(entry) if isinstance(entries, AoT) else _inline(entry))
+
+
+def _table(values: Mapping[str, Any]) -> Any:
+    table = tomlkit.table()
+    table.update({key: _inline(value) for key, value in values.items()})
+    return table
+
+
+def _inline(value: Any) -> Any:
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({key: _inline(inner) for key, inner in value.items()})
+        return table
+    if isinstance(value, list):
+        array: Array = tomlkit.array()
+        array.extend(map(_inline, value))
+        return array.multiline(isinstance(value[0], dict))
+    return value
+
+
+@dataclass(frozen=True)
+class _Statement:
+    above: list[str]
+    """The comments and blank lines before it."""
+    line: str
+
+
+def _with_comments(before: str, after: str) -> str:
+    """The statements of `after` among the comment lines of `before`.
+
+    To tomlkit, a comment above a header belongs to the table before it. It would drop the comment
+    with that table, and put a new table between the comment and its header.
+    """
+    old, new, lines = _statements(before), _statements(after), []
+    matcher = SequenceMatcher(None, _keys(old), _keys(new), autojunk=False)
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        for was, now in zip_longest(old[old_start:old_end], new[new_start:new_end]):
+            if was and (now or any(map(str.strip, was.above))):
+                lines += was.above
+            elif now and _HEADER.match(now.line):
+                lines.append("")
+            if now:
+                lines.append(now.line)
+    return "\n".join(lines)
+
+
+def _statements(text: str) -> list[_Statement]:
+    """The last is empty, and carries the comments that end the file."""
+    statements, above = [], list[str]()
+    for line in text.removesuffix("\n").split("\n"):
+        if line.strip()[:1] in ("", "#"):
+            above.append(line)
+        else:
+            statements.append(_Statement(above, line))
+            above = []
+    return [*statements, _Statement(above, "")]
+
+
+def _keys(statements: list[_Statement]) -> list[str]:
+    """Headers repeat, so each is told from the others by the line below it."""
+    lines = [statement.line for statement in statements]
+    return [line + below if _HEADER.match(line) else line for line, below in pairwise([*lines, ""])]

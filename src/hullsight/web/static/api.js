@@ -1,0 +1,44 @@
+// Talking to the service. Paths are relative, so a proxy may put the console under a prefix.
+
+export const UNREACHABLE = "The service does not answer.";
+
+/** The response, or an error with the service's own message and its `status`. */
+export async function request(path, options = {}) {
+  const response = await fetch(path, options).catch((error) => {
+    throw error.name === "AbortError" ? error : new Error(UNREACHABLE);
+  });
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(() => ({}));
+  const message = detail ?? `The service answered ${response.status} ${response.statusText}.`;
+  throw Object.assign(new Error(message), { status: response.status });
+}
+
+export function withQuery(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value);
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+export async function get(path, query, signal) {
+  return (await request(withQuery(path, query), { signal })).json();
+}
+
+export function send(method, path, value, headers = {}) {
+  headers = { "Content-Type": "application/json", ...headers };
+  return request(path, { method, headers, body: JSON.stringify(value) });
+}
+
+export const cameraPath = (name, part) => `cameras/${encodeURIComponent(name)}/${part}`;
+
+/** Wrap `work(signal)` so that each call cancels the one before, whose answer is out of date. */
+export function latestOnly(work, onError) {
+  let controller;
+  return async (...values) => {
+    controller?.abort();
+    controller = new AbortController();
+    try {
+      await work(controller.signal, ...values);
+    } catch (error) {
+      if (error.name !== "AbortError") onError(error);
+    }
+  };
+}

@@ -1,0 +1,56 @@
+// Building the page. A string always becomes a text node, never markup.
+
+/** `tag` may carry classes, as in "p.hint". Properties may be left out. */
+export function el(tag, ...rest) {
+  const [name, ...classes] = tag.split(".");
+  const node = document.createElement(name || "div");
+  node.classList.add(...classes);
+  if (rest[0]?.constructor === Object) {
+    const { style, dataset, ...properties } = rest.shift();
+    for (const [key, value] of Object.entries(style ?? {})) node.style.setProperty(key, value);
+    Object.assign(node.dataset, dataset);
+    Object.assign(node, properties);
+  }
+  return fill(node, rest);
+}
+
+export function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
+  return fill(node, children);
+}
+
+/** Replace a node's children. Lists are flattened, and null and false are left out. */
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return node;
+}
+
+export const percent = (share) => `${share * 100}%`;
+export const field = (label, control) => el("label.field", el("span", label), control);
+export const empty = (title, ...text) => el(".empty", el("strong", title), el("p", text));
+export const button = (label, onclick, kind = "plain") =>
+  el(`button.${kind}`, { type: "button", onclick }, label);
+
+/** A list of [name, value] pairs, without those that have no value. */
+export const facts = (pairs) =>
+  el("dl.facts", pairs.map(([name, value]) => value && [el("dt", name), el("dd", value)]));
+
+/** A dialog that is gone once closed. */
+export function showDialog(title, ...content) {
+  const dialog = el("dialog", { ariaLabel: title, onclose: () => dialog.remove() });
+  dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
+  fill(dialog, el(".card-head", el("h2", title), button("Close", () => dialog.close())), content);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+let toastTimer;
+
+export function toast(text) {
+  const node = document.querySelector("#toast");
+  fill(node, text);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => fill(node), 5000);
+}

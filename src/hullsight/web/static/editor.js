@@ -1,0 +1,86 @@
+// One camera's lines, zones, masks and calibration points.
+
+import { cameraPath, request, send } from "./api.js";
+import { cameraPicture } from "./camera.js";
+import { parsePlace } from "./coordinates.js";
+import { button, el, fill, toast } from "./dom.js";
+import { toShapes } from "./overlay.js";
+import { KINDS, shapeForms } from "./shape-forms.js";
+import { Sketch } from "./sketch.js";
+
+export async function editorView(signal, name) {
+  const response = await request(cameraPath(name, "setup"), { signal });
+  const saved = await response.json();
+  const shapes = toShapes(saved);
+  let savedShapes = JSON.stringify(shapes);
+  const isChanged = () => JSON.stringify(shapes) !== savedShapes;
+
+  const { stage, layer, status } = cameraPicture(name, signal);
+  const [tools, hint, forms] = [el(".tools"), el("p.hint"), el(".shapes")];
+  const fault = el("p.fault", { role: "alert" });
+  const sketch = new Sketch(layer, shapes, render);
+
+  function render(added) {
+    if (["line", "zone"].includes(added?.kind)) added.name = freeName(added.kind, shapes);
+    const tool = ([kind, { title }]) => el(`button.tool.${kind}`,
+      { ariaPressed: kind === sketch.draft?.kind, onclick: () => sketch.start(kind === sketch.draft?.kind ? null : kind) },
+      title);
+    fill(tools, Object.entries(KINDS).map(tool), sketch.canFinish && button("Finish", () => sketch.finish(), "primary"));
+    fill(hint, KINDS[sketch.draft?.kind]?.hint ?? "Choose what to draw, or drag a point to move it.");
+    fill(forms, shapeForms(shapes, saved.calibration, () => sketch.draw(), render));
+    sketch.draw();
+  }
+
+  async function save() {
+    try {
+      sketch.finish();
+      const setup = toSetup(shapes, saved.calibration);
+      await send("PUT", cameraPath(name, "setup"), setup, { "If-Match": response.headers.get("ETag") });
+      savedShapes = JSON.stringify(shapes);
+      toast("Saved to the site file, and in use from now on.");
+      location.hash = "#/live";
+    } catch (error) {
+      fill(fault, error.message);
+    }
+  }
+
+  addEventListener("keydown", ({ key }) => {
+    if (key === "Escape" && sketch.draft) sketch.start(null);
+    if (key === "Enter") sketch.finish();
+  }, { signal });
+  addEventListener("beforeunload", (event) => isChanged() && event.preventDefault(), { signal });
+  addEventListener("beforeview", (event) => {
+    if (isChanged() && !confirm("Leave without saving?")) event.preventDefault();
+  }, { signal });
+
+  render();
+  return el(".split",
+    el("section.card", el(".card-head", el("h2", name), status), el(".toolbar", tools, hint), stage),
+    el("aside.card",
+      el(".card-head", el("h2", "On this picture")),
+      forms,
+      el(".card-foot", fault, el("a.button", { href: "#/live" }, "Cancel"), button("Save", save, "primary"))));
+}
+
+function freeName(kind, shapes) {
+  let number = 1;
+  while (shapes.some((shape) => shape.name === `${kind} ${number}`)) number += 1;
+  return `${kind} ${number}`;
+}
+
+function toSetup(shapes, calibration) {
+  const all = (wanted) => shapes.filter(({ kind }) => kind === wanted);
+  const points = all("landmark").map(({ points: [[x, y]], place = "" }, index) => {
+    const coordinates = parsePlace(place);
+    if (!coordinates) throw new Error(`Give point ${index + 1} a latitude and a longitude, as in 59.9071, 10.7345.`);
+    return { x, y, ...coordinates };
+  });
+  const pose = calibration?.points.length ? null : calibration;
+  return {
+    lines: all("line").map(({ name, points, directions }) => ({ name, points, directions })),
+    zones: all("zone").map(({ name, points }) => ({ name, points })),
+    water: all("water").map(({ points }) => points),
+    ignore: all("ignore").map(({ points }) => points),
+    calibration: points.length ? { points, angle_error_deg: calibration?.angle_error_deg } : pose,
+  };
+}

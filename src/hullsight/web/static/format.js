@@ -1,0 +1,59 @@
+// Times, vessels and colours, written the same way in every view. Times are in the site's zone.
+
+import { el } from "./dom.js";
+import { site } from "./site.js";
+
+// Those of `hullsight detect`: light enough for black text, and unlike water or sky.
+const PALETTE = [
+  "#ffc400", "#ff70a6", "#5eea8c", "#ff853e", "#c79bff",
+  "#d6f550", "#40e0f0", "#ff6e64", "#f0f0f0", "#deb887",
+];
+
+function timeFormat(options) {
+  let format;
+  return (time) => {
+    format ??= new Intl.DateTimeFormat("en-GB", { timeZone: site.about.time_zone, ...options });
+    return format.format(new Date(time));
+  };
+}
+
+export const clock = timeFormat({ timeStyle: "medium" });
+export const hour = timeFormat({ timeStyle: "short" });
+export const day = timeFormat({ day: "numeric", month: "short" });
+export const date = timeFormat({ dateStyle: "medium" });
+export const moment = (time) => `${date(time)}, ${clock(time)}`;
+export const counted = (count, noun) =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+export const score = (share) => `${Math.round(share * 100)}%`;
+
+export function duration(seconds) {
+  if (seconds < 90) return `${Math.round(seconds)} s`;
+  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172_800 ? `${(seconds / 3600).toFixed(1)} h` : `${(seconds / 86_400).toFixed(1)} days`;
+}
+
+export function classColour(label) {
+  return PALETTE[Math.max(site.about.classes.indexOf(label), 0) % PALETTE.length];
+}
+
+export const mmsi = (vessel) => vessel.mmsi && String(vessel.mmsi).padStart(9, "0");
+
+export function measure(value, error, unit, digits) {
+  if (value === null) return null;
+  return `${value.toFixed(digits)}${error === null ? "" : ` ± ${error.toFixed(digits)}`} ${unit}`;
+}
+
+/** Who a passage or a track is, as far as AIS can tell. */
+export function identity(vessel) {
+  if (vessel.ais_status === "matched") {
+    return el("span.identity", vessel.name && el("b", vessel.name), el("span.muted", `MMSI ${mmsi(vessel)}`));
+  }
+  const tone = { "no AIS match": "notice", "AIS feed down": "neutral" }[vessel.ais_status];
+  return tone && el(`span.badge.${tone}`, sentence(vessel.ais_status));
+}
+
+export function photo(event) {
+  const onerror = ({ target }) => target.replaceWith(el("span.photo", "No photo"));
+  return el("img.photo", { src: `photos/${event.id}`, alt: "", loading: "lazy", onerror });
+}

@@ -1,0 +1,114 @@
+"""POST /detect, and the queue that keeps uploads from crowding out the cameras."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import anyio
+from fastapi import APIRouter, HTTPException, Request
+from starlette.datastructures import UploadFile
+from starlette.requests import ClientDisconnect
+
+from hullsight.core.errors import InputError
+from hullsight.jobs.detect_results import FrameResult, listed
+from hullsight.media.images import decode_image
+from hullsight.watch.station import Detector
+
+MAX_UPLOAD_BYTES = 25_000_000
+MAX_WAITING = 32
+MAX_WAIT_S = 5.0
+MAX_SENDING_S = 30.0
+_RECEIVED_AHEAD = 3
+_BODY = {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}
+
+
+class Uploads:
+    """`is_lagging` is given where cameras share the detector. Uploads then get half the time."""
+
+    def __init__(
+        self,
+        detector: Detector,
+        conf: float,
+        workers: int,
+        is_lagging: Callable[[], bool] | None = None,
+    ) -> None:
+        self.detector, self.conf, self._is_lagging = detector, conf, is_lagging
+        self._workers = anyio.CapacityLimiter(workers)
+        self._turns = asyncio.Semaphore(workers + _RECEIVED_AHEAD)
+        self._waiting, self._rested_at_s = 0, 0.0
+        self.outcomes = Counter(answered=0, busy=0, unreadable=0)
+
+    async def detect(self, request: Request) -> FrameResult:
+        # The picture is received only in its turn, so those that wait take no memory.
+        async with self._turn():
+            try:
+                name, content = await _receive(request)
+                result = await anyio.to_thread.run_sync(
+                    self._find, name, content, limiter=self._workers
+                )
+            except InputError:
+                self.outcomes["unreadable"] += 1
+                raise
+        self.outcomes["answered"] += 1
+        return result
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        if self._is_lagging and self._is_lagging():
+            raise self._busy("a camera is lagging, and the cameras come first")
+        if self._waiting >= MAX_WAITING:
+            raise self._busy(f"{MAX_WAITING} pictures are waiting")
+        self._waiting += 1
+        try:
+            async with asyncio.timeout(MAX_WAIT_S):
+                await self._turns.acquire()
+        except TimeoutError:
+            raise self._busy(f"other pictures filled the last {MAX_WAIT_S:g} s") from None
+        finally:
+            self._waiting -= 1
+        try:
+            yield
+        finally:
+            self._turns.release()
+
+    def _busy(self, cause: str) -> HTTPException:
+        self.outcomes["busy"] += 1
+        return HTTPException(503, f"Busy: {cause}. Try again shortly.", {"Retry-After": "2"})
+
+    def _find(self, name: str, content: bytes) -> FrameResult:
+        time.sleep(max(self._rested_at_s - time.monotonic(), 0))
+        started_s = time.monotonic()
+        pixels = decode_image(content)
+        found = self.detector(pixels)
+        if self._is_lagging:
+            self._rested_at_s = 2 * time.monotonic() - started_s
+        height, width = pixels.shape[:2]
+        return FrameResult(name, 0, None, width, height, listed(found[found.scores >= self.conf]))
+
+
+def upload_routes(uploads: Uploads) -> APIRouter:
+    routes = APIRouter(max_body_size=MAX_UPLOAD_BYTES)
+
+    @routes.post("/detect", openapi_extra={"requestBody": _BODY})
+    async def detect(request: Request) -> FrameResult:
+        """Ships in one picture, sent as the body or as a form's only file."""
+        return await uploads.detect(request)
+
+    return routes
+
+
+async def _receive(request: Request) -> tuple[str, bytes]:
+    """The picture's name and bytes."""
+    try:
+        async with asyncio.timeout(MAX_SENDING_S):
+            if not request.headers.get("content-type", "").startswith("multipart/form-data"):
+                return "upload", await request.body()
+            async with request.form(max_files=1, max_fields=0) as form:
+                for file in form.values():
+                    assert isinstance(file, UploadFile)
+                    return file.filename or "upload", await file.read()
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"The picture did not arrive in {MAX_SENDING_S:g} s.") from None
+    raise InputError("The form holds no file. Send one picture.")

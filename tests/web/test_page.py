@@ -1,0 +1,188 @@
+"""The page, in headless Chromium."""
+
+import csv
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from zipfile import ZipFile
+
+import pytest
+from playwright.sync_api import expect
+
+from hullsight.datasets.load import load_dataset
+from hullsight.media.images import write_image
+from hullsight.watch.ais.identity import AisStatus, Identity
+from hullsight.watch.events import Event, Kind, Record
+from hullsight.watch.site_file import load_site
+from tests.runtime.graphs import picture
+from tests.watch.rig import LINE, needs
+from tests.web.rig import LANDMARKS, START_S, TOKEN, chromium, running_console
+
+pytestmark = needs("chromium")
+expect.set_options(timeout=20_000)
+MARKUP = '<img src=x onerror="alert(1)">'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """The test fails if a script fails, or breaks the page's policy."""
+    with browser.new_context() as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda it: "Content Security" in it.text and faults.append(it.text))
+        yield page
+    assert not faults
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def on_picture(page, x, y):
+    expect(page.locator(".stage:not(.waiting)")).to_be_visible()
+    place = page.locator(".stage").bounding_box()
+    return place["x"] + x * place["width"], place["y"] + y * place["height"]
+
+
+def draw(page, tool, *points):
+    press(page, tool)
+    for point in points:
+        page.mouse.click(*on_picture(page, *point))
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_text(name).click()
+    return started.value.path()
+
+
+def test_draw_a_line_see_a_vessel_counted_correct_its_type_and_export_it(page, tmp_path):
+    with running_console(tmp_path) as console:
+        page.goto(console.url)
+        expect(page.get_by_text("No passages yet")).to_be_visible()
+        page.get_by_role("link", name="Draw").click()
+        draw(page, "Line", (0.5, 0.1), (0.5, 0.9))
+        page.get_by_label("Name").fill("entrance")
+        page.get_by_label("Going right").fill("inbound")
+        press(page, "Save")
+        expect(page.locator(".cameras .tag")).to_have_text("entrance")
+
+        console.play()
+        expect(page.locator(".latest")).to_contain_text("red · inbound")
+        expect(page.locator(".box")).to_have_count(2)
+        page.get_by_role("link", name="See all").click()
+        expect(page.get_by_role("heading", name="1 passage")).to_be_visible()
+        expect(page.locator(".column .bar")).to_have_count(1)
+        page.get_by_role("button", name="Open the passage of 10:00:0").click()
+        page.get_by_role("dialog").get_by_label("Type").fill("tug")
+        press(page, "Save type")
+        expect(page.locator("tbody tr")).to_contain_text("tug Corrected")
+        [row] = csv.DictReader(download(page, "Download CSV").read_text().splitlines())
+        ZipFile(download(page, "Export corrections")).extractall(tmp_path)
+
+        page.locator("tbody tr").click()
+        press(page, "Mark as false alarm")
+        expect(page.get_by_role("heading", name="0 passages")).to_be_visible()
+        page.get_by_label("Show").select_option("False alarms")
+        expect(page.locator("tbody tr")).to_contain_text("False alarm")
+    expect(page.locator("#health")).to_have_text("No contact")
+
+    assert (row["label"], row["detected_label"], row["direction"]) == ("tug", "red", "inbound")
+    dataset = load_dataset(tmp_path / "corrections")
+    [sample] = dataset.samples()
+    boxes = dict(zip((dataset.classes[it] for it in sample.class_ids), sample.xyxy, strict=True))
+    assert boxes["green"] == pytest.approx([20, 100, 60, 120], abs=3)
+    assert boxes["tug"][[1, 3]] == pytest.approx([40, 60], abs=3)
+    text = (tmp_path / "site.toml").read_text()
+    assert "# On the mole." in text and text.endswith('"inbound"}\n\n# The end.\n')
+
+
+def test_zones_masks_and_calibration_points(page, tmp_path):
+    typed = ["59.900898, 10.699464", "59°54'03.2\"N 10°42'01.93\"E", "N 59 54,2154 E 010 41,8928"]
+    with running_console(tmp_path) as console:
+        page.goto(f"{console.url}/#/live/north%2F1")
+        draw(page, "Zone", (0.1, 0.7), (0.3, 0.7), (0.3, 0.9), (0.1, 0.7))
+        page.mouse.move(*on_picture(page, 0.3, 0.9))
+        page.mouse.down()
+        page.mouse.move(*on_picture(page, 0.4, 0.8))
+        page.mouse.up()
+        draw(page, "Ignore", (0.8, 0.1), (0.9, 0.1), (0.9, 0.2))
+        press(page, "Finish")
+        for mark, text in zip(LANDMARKS, [*typed, "59,9 10,7"], strict=True):
+            draw(page, "Calibration point", (mark["x"], mark["y"]))
+            page.get_by_label("Latitude, longitude").last.fill(text)
+        press(page, "Save")
+        expect(page.get_by_role("alert")).to_contain_text("point 4")
+        page.get_by_label("Latitude, longitude").last.fill("59.90359 10.701787")
+        press(page, "Save")
+        expect(page.locator("#toast")).to_contain_text("Saved")
+    [camera] = load_site(tmp_path / "site.toml").cameras
+    assert sum(camera.zones[0].points, ()) == pytest.approx(
+        (0.1, 0.7, 0.3, 0.7, 0.4, 0.8), abs=0.005
+    )
+    assert len(camera.ignore[0]) == 3
+    for saved, mark in zip(camera.calibration.points, LANDMARKS, strict=True):
+        assert (saved.x, saved.y) == pytest.approx((mark["x"], mark["y"]), abs=0.005)
+        place = mark["latitude"], mark["longitude"]
+        assert (saved.latitude, saved.longitude) == pytest.approx(place, abs=2e-5)
+
+
+def test_signing_in_names_as_text_and_a_photo(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("CONSOLE_TOKEN", TOKEN)
+    write_image(tmp_path / "boat.png", picture(red=(64, 40, 128, 80)))
+    with running_console(tmp_path, console=', token_env = "CONSOLE_TOKEN"') as console:
+        named = Identity(AisStatus.MATCHED, 2_570_001, MARKUP)
+        passage = Event(
+            kind=Kind.CROSSED, time_s=START_S, camera="north/1", place="mouth", direction="in",
+            label=MARKUP, detected_label=MARKUP, identity=named,
+        )  # fmt: skip
+        console.service.store.add([Record(passage)])
+        page.goto(f"{console.url}/#/passages")
+        page.get_by_label("Token").fill("a wrong one")
+        press(page, "Sign in")
+        expect(page.get_by_role("alert")).to_contain_text("not this console's token")
+        page.get_by_label("Token").fill(TOKEN)
+        press(page, "Sign in")
+        expect(page.locator("tbody b")).to_have_text([MARKUP, MARKUP])
+        expect(page.locator("tbody")).to_contain_text("MMSI 002570001")
+
+        page.get_by_role("link", name="detect").click()
+        page.locator("input[type=file]").set_input_files(tmp_path / "boat.png")
+        expect(page.locator(".box")).to_have_text("red 100%")
+        box = page.locator(".box").bounding_box()
+        assert (box["x"], box["y"]) == pytest.approx(on_picture(page, 0.25, 0.25), abs=2)
+
+
+def test_another_site_in_the_browser_can_neither_read_nor_change(page, tmp_path):
+    attempts = """async ([url, id]) => [
+        await fetch(`${url}/passages`).then(() => "read", () => "refused"),
+        await fetch(`${url}/passages/${id}`, { method: "PATCH", body: '{"false_alarm": true}',
+            headers: { "Content-Type": "application/json" } })
+            .then(() => "changed", () => "refused"),
+        await Object.assign(new Image(), { src: `${url}/photos/${id}` }).decode()
+            .then(() => "shown", () => "refused"),
+    ]"""
+    (tmp_path / "other").mkdir()
+    with running_console(tmp_path, LINE) as console, other_site(tmp_path / "other") as other:
+        [passage] = console.play()
+        page.goto(other)
+        assert page.evaluate(attempts, [console.url, passage.id]) == ["refused"] * 3
+        assert not console.service.store.event(passage.id).false_alarm
+        page.goto(console.url)
+        assert page.evaluate(attempts, [console.url, passage.id]) == ["read", "changed", "shown"]
+
+
+@contextmanager
+def other_site(folder):
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()

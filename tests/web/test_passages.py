@@ -1,0 +1,150 @@
+import csv
+from base64 import b64decode
+from io import BytesIO
+from zipfile import ZipFile
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from hullsight.datasets.load import load_dataset
+from hullsight.media.images import decode_image, read_image
+from hullsight.watch.ais.identity import AisStatus, Identity
+from hullsight.watch.events import Event, Kind, PhotoBox, Record, Stretch, WholeFrame
+from hullsight.watch.photos import to_jpeg
+from tests.runtime.graphs import picture
+from tests.watch.rig import LINE
+from tests.web.rig import CAMERA, START_S, running_console
+
+DAY_BEFORE_S = START_S - 86_400
+SUM = Identity(AisStatus.MATCHED, 257_000_001, "=SUM(A1)")
+
+
+def passage(name, minutes, label="red", **more):
+    return Event(
+        id=name, kind=Kind.CROSSED, time_s=DAY_BEFORE_S + 60 * minutes, camera="north/1",
+        place="mouth", direction="in", label=label, detected_label=label, track=name, **more,
+    )  # fmt: skip
+
+
+@pytest.fixture
+def console(tmp_path):
+    with running_console(tmp_path, LINE) as console:
+        yield console
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """On 30 April the camera saw from 10:00 to 12:15 Oslo time, and no vessel after 11:00."""
+    with running_console(tmp_path_factory.mktemp("site"), LINE) as console:
+        passages = [passage("a", 1), passage("b", 2, "green"), passage("c", 3, identity=SUM)]
+        seen = Stretch("north/1", DAY_BEFORE_S, DAY_BEFORE_S + 8100, "lost")
+        console.service.store.add(
+            map(Record, [*passages, passage("d", 4, false_alarm=True)]), [seen]
+        )
+        yield console.client
+
+
+@pytest.mark.parametrize(
+    ("query", "ids"),
+    [("", "cba"), ("label=green", "b"), ("mmsi=257000001", "c"), ("name=%3Dsum(a1)", "c"),
+     ("ais=matched", "c"), ("false_alarms=true", "d"), ("corrected=true", "d"), ("line=other", ""),
+     ("since=2026-04-30T10:02&until=2026-04-30T08:03Z", "b")],
+)  # fmt: skip
+def test_filters(client, query, ids):
+    page = client.get(f"/passages?{query}").json()
+    assert ("".join(it["id"] for it in page["passages"]), page["total"]) == (ids, len(ids))
+
+
+def test_pages_end(client):
+    first = client.get("/passages?limit=2").json()
+    last = client.get(f"/passages?limit=1&after={first['next']}").json()
+    assert ([it["id"] for it in last["passages"]], last["total"], last["next"]) == (["a"], 3, None)
+
+
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [("/passages?lable=red", "lable"), ("/passages?since=May", "May"),
+     ("/passages?limit=0", "limit"), (f"/passages?mmsi={10**30}", "mmsi"),
+     ("/passages.csv?since=2026-05-02&until=2026-05-01", "later"),
+     ("/traffic?since=1999-01-01", "shorter"), ("/events?label=red", "label")],
+)  # fmt: skip
+def test_a_wrong_question_is_refused_by_name(client, path, named):
+    response = client.get(path)
+    assert response.status_code == 422 and named in response.json()["detail"]
+
+
+def test_the_csv_keeps_a_name_as_text(client):
+    rows = list(csv.DictReader(client.get("/passages.csv?label=red").text.splitlines()))
+    assert [(row["id"], row["name"]) for row in rows] == [("a", ""), ("c", "'=SUM(A1)")]
+
+
+def test_traffic_tells_blind_from_quiet(client):
+    bars = client.get("/traffic?since=2026-04-30T10:00&until=2026-04-30T14:00").json()
+    assert [(it["count"], it["blind_s"]) for it in bars] == [(3, 0), (0, 0), (0, 2700), (0, 3600)]
+    assert (bars[0]["start"], bars[0]["by_label"]) == (
+        "2026-04-30T08:00:00.000Z",
+        {"red": 2, "green": 1},
+    )
+
+
+def test_the_view_and_the_metrics_follow_the_camera(console):
+    console.play()
+    view = console.client.get(f"{CAMERA}/view?side=160").json()
+    assert decode_image(b64decode(view["jpeg_base64"])).shape == (100, 160, 3)
+    boxes = {track["label"]: track["xyxy"] for track in view["tracks"]}
+    assert boxes["red"] == pytest.approx([198, 40, 238, 60], abs=3)
+    [camera] = console.client.get("/cameras").json()["cameras"]
+    assert (camera["state"], camera["frame_time"]) == ("finished", "2026-05-01T08:00:09.500Z")
+    families = text_string_to_metric_families(console.client.get("/metrics").text)
+    values = {(it.name, *it.labels.values()): it.value for each in families for it in each.samples}
+    assert values["hullsight_events_total", "north/1", "crossed"] == 1
+    assert values["hullsight_camera_frames_detected_total", "north/1"] == 20
+    assert console.client.get("/cameras/south/view").status_code == 404
+
+
+def test_corrections(console):
+    def correct(name, **change):
+        return console.client.patch(f"/passages/{name}", json=change)
+
+    console.service.store.add([Record(passage("a", 1)), Record(passage("b", 2))])
+    assert correct("a", label=" GREEN ").json()["label"] == "green"
+    assert correct("b", false_alarm=True).json()["false_alarm"]
+    assert [it["id"] for it in console.client.get("/passages").json()["passages"]] == ["a"]
+    assert [it["revises"] for it in console.client.get("/events").json()] == ["b", "a"]
+    refused = [
+        correct("a"),
+        correct("a", label=" "),
+        correct("a", label="x\ny"),
+        correct("z", label="x"),
+    ]
+    assert [it.status_code for it in refused] == [422, 422, 422, 404]
+
+
+def test_the_export_is_a_data_set_with_every_correction_in_every_frame(console, tmp_path):
+    def record(name, minutes, jpeg, tracks, ignored=()):
+        places = {"a": (10, 10, 50, 30), "b": (100, 50, 140, 70), None: (200, 10, 240, 30)}
+        boxes = tuple(PhotoBox("red", places[track], track) for track in tracks)
+        return Record(passage(name, minutes), jpeg, WholeFrame(jpeg, 256, 160, boxes, ignored))
+
+    assert "Correct a type" in console.client.get("/corrections.zip").json()["detail"]
+    shared, alone = to_jpeg(picture(red=(10, 10, 50, 30))), to_jpeg(picture(blue=(0, 0, 9, 9)))
+    left_third = (((0, 0), (0.33, 0), (0.33, 1), (0, 1)),)
+    console.service.store.add(
+        [record("a", 1, shared, ["a", "b", None], left_third), record("b", 2, shared, ["a", "b"]),
+         record("c", 3, alone, ["b"]), record("d", 4, alone + b" ", ["a"])]
+    )  # fmt: skip
+    for name, change in {
+        "a": {"label": "no"},
+        "b": {"false_alarm": True},
+        "c": {"false_alarm": True},
+    }.items():
+        console.client.patch(f"/passages/{name}", json=change)
+
+    ZipFile(BytesIO(console.client.get("/corrections.zip").content)).extractall(tmp_path)
+    dataset = load_dataset(tmp_path / "corrections")
+    first, background = dataset.splits["train"]
+    assert (dataset.classes, first.class_ids.tolist()) == (("red", "green", "blue", "no"), [3, 0])
+    assert first.xyxy.round().tolist() == [[10, 10, 50, 30], [200, 10, 240, 30]]
+    assert (len(background.xyxy), background.path.read_bytes()) == (0, alone)
+    masked, boxed, open_water = read_image(first.path)[[100, 20, 100], [30, 30, 200], 0]
+    assert (masked, boxed, open_water) == pytest.approx((114, 255, 0), abs=4)
