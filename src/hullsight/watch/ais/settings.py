@@ -31,6 +31,7 @@ class AisSettings(_Table):
             url = urlsplit(source)
             if url.scheme not in ("tcp", "udp") or "@" in source or not (url.hostname and url.port):
                 raise ValueError("give tcp://HOST:PORT, udp://ADDRESS:PORT or the path of a log")
+            url.hostname.encode("idna")  # Or a typo such as "a..b" would fail at each connection.
         return source
 
 
