@@ -128,7 +128,15 @@ def test_an_unusable_log_is_refused_at_start(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize(
-    "source", ["http://127.0.0.1:1", "tcp://127.0.0.1", "udp://:1", "tcp://a..b:1", "tcp://127.0.0.1:70000", ""]
+    "source",
+    [
+        "http://127.0.0.1:1",
+        "tcp://127.0.0.1",
+        "udp://:1",
+        "tcp://a..b:1",
+        "tcp://127.0.0.1:70000",
+        "",
+    ],
 )
 def test_a_wrong_source_is_refused(source):
     with pytest.raises(ValidationError, match="source"):
