@@ -96,6 +96,16 @@ def test_renames_and_drops_apply_to_both_files(tmp_path):
     )  # fmt: skip
 
 
+def test_a_dropped_class_stays_out_of_a_merged_one(tmp_path):
+    truth, predictions = random_coco(8)
+    options = DataOptions(rename=("*=hull",), drop=("class 3",))
+    without = [row for row in predictions if row["category_id"] != 3]
+    scores = [
+        scored(tmp_path, truth, rows, data_options=options) for rows in (predictions, without)
+    ]
+    assert scores[0].classes == scores[1].classes
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

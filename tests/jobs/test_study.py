@@ -1,6 +1,7 @@
 import csv
 import json
 import logging
+import pickle
 
 import pytest
 
@@ -92,7 +93,8 @@ def folder_of(tmp_path):
 
     def folder(variant, **recipe):
         arena = study_run.Arena.of(load_truth(data, None, DataOptions()), tmp_path)
-        return arena.run(variant, Recipe(**recipe), weather=False).folder
+        # Through pickle, as a run travels to a Ray worker.
+        return pickle.loads(pickle.dumps(arena.run(variant, Recipe(**recipe), False))).folder
 
     return folder
 

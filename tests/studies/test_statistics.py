@@ -6,11 +6,11 @@ from hullsight.studies.statistics import Measure, differences, interval_of
 
 
 def over_seeds(*values):
-    return Measure(np.array(values), lambda: pytest.fail("no bootstrap is needed"))
+    return Measure(np.array(values), lambda: pytest.fail("no bootstrap is needed"), 100)
 
 
-def over_pictures(value, draws):
-    return Measure(np.array([value]), lambda: draws)
+def over_pictures(value, draws, pictures=100):
+    return Measure(np.array([value]), lambda: draws, pictures)
 
 
 def test_three_seeds_get_students_interval():
@@ -33,3 +33,8 @@ def test_one_seed_gets_a_paired_bootstrap():
     assert (interval_of(baseline).low, interval_of(baseline).high) == pytest.approx((0.31, 0.69))
     others = [over_pictures(0.49, draws - 0.01), over_pictures(0.51, draws[::-1] + 0.01)]
     assert [gap.verdict for gap in differences(baseline, others)] == ["loss", "within noise"]
+
+
+def test_a_few_pictures_prove_nothing():
+    poor, good = (over_pictures(value, np.full(1000, value), pictures=3) for value in (0.0, 1.0))
+    assert differences(poor, [good])[0].p == 0.25

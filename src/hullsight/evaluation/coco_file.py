@@ -1,6 +1,7 @@
 """COCO files of labels or predictions, exactly as they stand: no repairs, and no pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -42,28 +43,38 @@ class Annotation:
     category_name: str | None = None
 
 
-@dataclass(frozen=True)
-class CocoFile:
+@dataclass(frozen=True, kw_only=True)
+class CocoIds:
     __pydantic_config__ = _CONFIG
 
-    annotations: Sequence[Annotation]
     images: Sequence[Image] = ()
     categories: Sequence[Category] = ()
 
 
-_RESULTS = TypeAdapter(list[Annotation], config=_CONFIG)
-_WHOLE_FILE = TypeAdapter(CocoFile)
+@dataclass(frozen=True)
+class CocoFile(CocoIds):
+    annotations: Sequence[Annotation]
 
 
-def read_coco(path: Path, encoding: str | None = None) -> CocoFile:
+def read_coco(path: Path, encoding: str | None) -> CocoFile:
     """Read a whole COCO file, or a bare list of results."""
+    with _text_of(path, encoding) as text:
+        if text.lstrip().startswith("["):
+            return CocoFile(TypeAdapter(list[Annotation], config=_CONFIG).validate_json(text))
+        return TypeAdapter(CocoFile).validate_json(text)
+
+
+def read_ids(path: Path, encoding: str | None) -> CocoIds:
+    with _text_of(path, encoding) as text:
+        return TypeAdapter(CocoIds).validate_json(text)
+
+
+@contextmanager
+def _text_of(path: Path, encoding: str | None) -> Iterator[str]:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Give a COCO JSON file.")
-    text = decode_text(read_limited(path, "COCO file"), path, encoding)
     try:
-        if text.lstrip().startswith("["):
-            return CocoFile(_RESULTS.validate_json(text))
-        return _WHOLE_FILE.validate_json(text)
+        yield decode_text(read_limited(path, "COCO file"), path, encoding)
     except ValidationError as error:
         raise InputError(
             f"{path} is not a COCO file: {first_fault(error)}. Correct it, or export it again."

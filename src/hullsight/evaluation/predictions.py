@@ -67,7 +67,7 @@ def _classes(coco: CocoFile, path: Path, truth: Truth) -> tuple[tuple[str, ...],
     used = dict.fromkeys(str(row.category_id) for row in coco.annotations)
     if used.keys() - names.keys() or not used:
         given = truth.category_ids or _by_position(list(used), path, truth)
-        names = {str(key): name or f"category {key}" for key, name in given.items()}
+        names = {str(key): name for key, name in given.items()}
         if strays := [key for key in used if key not in names]:
             fault = f"{path} has the category id {strays[0]}, which {truth} lacks."
             if len(strays) == len(used):
@@ -78,7 +78,7 @@ def _classes(coco: CocoFile, path: Path, truth: Truth) -> tuple[tuple[str, ...],
     return tuple(names.values()), [place[str(row.category_id)] for row in coco.annotations]
 
 
-def _by_position(used: Sequence[str], path: Path, truth: Truth) -> dict[Id, str | None]:
+def _by_position(used: Sequence[str], path: Path, truth: Truth) -> dict[Id, str]:
     """Labels that are not COCO have no ids, but those of a data.yaml have an order."""
     readings = [dict(enumerate(truth.classes, first)) for first in (0, 1)]
     fitting = [names for names in readings if set(used) <= set(map(str, names))]
@@ -100,7 +100,7 @@ def write_predictions(path: Path, truth: Truth, detections: Sequence[Detections]
     """
     image_ids = {index: key for key, index in truth.image_ids.items()}
     numbered = truth.category_ids or dict(enumerate(truth.classes, 1))
-    known = {class_key(name): key for key, name in numbered.items() if name}
+    known = {class_key(name): key for key, name in numbered.items()}
     unused = max((key for key in numbered if isinstance(key, int)), default=0) + 1
     names = detections[0].classes
     category_ids = [known.get(class_key(name), unused + i) for i, name in enumerate(names)]

@@ -18,7 +18,7 @@ from hullsight.datasets.folders import split_named
 from hullsight.datasets.layout import find_layout
 from hullsight.datasets.load import load_dataset
 from hullsight.datasets.options import DataOptions
-from hullsight.evaluation.coco_file import Annotation, Id, read_coco
+from hullsight.evaluation.coco_file import Annotation, Category, Id, read_coco, read_ids
 from hullsight.evaluation.picture_names import PictureNames
 
 
@@ -29,8 +29,8 @@ class Truth:
     options: DataOptions = field(default_factory=DataOptions)
     image_ids: Mapping[Id, int] = field(default_factory=dict)
     """The index of the sample that each COCO id stands for. Empty without a COCO file."""
-    category_ids: Mapping[Id, str | None] = field(default_factory=dict)
-    """Likewise the class, or None if it was dropped."""
+    category_ids: Mapping[Id, str] = field(default_factory=dict)
+    """Likewise the name of the class. One that was dropped keeps the name that it had."""
     areas: Floats | None = None
     """Of each true box in order, where a COCO file states them."""
 
@@ -57,14 +57,14 @@ class Truth:
 
     def with_ids_of(self, file: Path) -> "Truth":
         """Learn the ids that a COCO file gives to these pictures and classes."""
-        coco = read_coco(file, self.options.encoding)
+        coco = read_ids(file, self.options.encoding)
         pictures = PictureNames([sample.path for sample in self.samples])
         places = {image.id: pictures.find(image.file_name) for image in coco.images}
         names = self.renamed([category.name for category in coco.categories])
         return replace(
             self,
             image_ids={key: index for key, index in places.items() if index is not None},
-            category_ids={c.id: name for c, name in zip(coco.categories, names, strict=True)},
+            category_ids=_named(coco.categories, names),
         )
 
 
@@ -109,16 +109,22 @@ def _choose(
     return named
 
 
+def _named(categories: Sequence[Category], names: Sequence[str | None]) -> dict[Id, str]:
+    return {each.id: name or each.name for each, name in zip(categories, names, strict=True)}
+
+
 def _as_given(file: Path, split: str, options: DataOptions) -> Truth:
     coco = read_coco(file, options.encoding)
     if not coco.images or not coco.categories:
         raise InputError(f"{file} lists no images or no categories. Give the COCO file of labels.")
     names = new_names([category.name for category in coco.categories], file, options)
     classes = tuple(dict.fromkeys(filter(None, names)))
-    category_ids = {
-        category.id: name for category, name in zip(coco.categories, names, strict=True)
+    category_ids = _named(coco.categories, names)
+    class_of = {
+        str(category.id): classes.index(name)
+        for category, name in zip(coco.categories, names, strict=True)
+        if name
     }
-    class_of = {str(key): classes.index(name) for key, name in category_ids.items() if name}
     # Equal scores are ranked by image id, as in pycocotools.
     images = sorted(coco.images, key=lambda image: (isinstance(image.id, str), image.id))
     rows: dict[str, list[Annotation]] = {str(image.id): [] for image in images}

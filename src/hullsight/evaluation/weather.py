@@ -1,6 +1,6 @@
 """Scores under simulated fog, low light and overexposure."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,10 +19,10 @@ class Weather(NamedTuple):
 WEATHERS = tuple(Weather(effect, strength) for effect in EFFECTS for strength in STRENGTHS)
 
 
-def with_weather(clear: Scores, trial_in: Callable[[Weather], Trial]) -> Scores:
+def with_weather(clear: Scores, trials: Mapping[Weather, Trial]) -> Scores:
     """The threshold stays that of clear weather, as it would on a camera."""
-    scores: dict[str, dict[float, Scores]] = {effect: {} for effect in EFFECTS}
-    for weather in WEATHERS:
-        trial = replace(trial_in(weather), notes=())
-        scores[weather.effect][weather.strength] = trial.score(clear.conf, clear.max_detections)
+    scores: dict[str, dict[float, Scores]] = {}
+    for (effect, strength), trial in trials.items():
+        under_effect = replace(trial, notes=()).score(clear.conf, clear.max_detections)
+        scores.setdefault(effect, {})[strength] = under_effect
     return replace(clear, weather=scores)

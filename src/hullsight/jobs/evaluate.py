@@ -1,27 +1,25 @@
 """Scoring a model, or another detector's predictions, on labelled pictures."""
 
 import logging
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from hullsight.core.cores import usable_cores
 from hullsight.core.detections import Detections
 from hullsight.core.errors import InputError
 from hullsight.core.overlap import overlapped
+from hullsight.core.progress import track
 from hullsight.datasets.dataset import Dataset, Sample
 from hullsight.datasets.options import DataOptions
 from hullsight.evaluation.metrics import Scores
 from hullsight.evaluation.predictions import read_predictions, write_predictions
 from hullsight.evaluation.trial import match_classes
 from hullsight.evaluation.truth import Truth, load_truth
-from hullsight.evaluation.weather import Weather, with_weather
+from hullsight.evaluation.weather import WEATHERS, Weather, with_weather
 from hullsight.jobs.detector import Detector
 from hullsight.jobs.detector_options import DetectorOptions
 from hullsight.jobs.evaluate_options import EvaluateOptions
@@ -70,9 +68,8 @@ def run_evaluation(
     trial = match.trial(detections)
     scores = trial.score(options.conf, options.max_detections)
     if options.weather:
-        scores = with_weather(
-            scores, lambda weather: match.trial(detect_samples(detector, truth.samples, weather))
-        )
+        trials = {w: match.trial(detect_samples(detector, truth.samples, w)) for w in WEATHERS}
+        scores = with_weather(scores, trials)
     for note in scores.notes:
         log.warning("%s", note)
 
@@ -102,8 +99,7 @@ def detect_samples(
 
     found = overlapped(detect, range(len(samples)), detector.callers)
     task = "Detecting in {} {}".format(*weather) if weather else "Detecting"
-    console, hidden = Console(stderr=True), not sys.stderr.isatty()
-    return list(track(found, task, len(samples), console=console, transient=True, disable=hidden))
+    return list(track(found, task, len(samples)))
 
 
 def require_apart(out: Path, data: Path, dataset: Dataset) -> None:

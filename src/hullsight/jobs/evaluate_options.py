@@ -26,7 +26,7 @@ class EvaluateOptions(DetectorOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("model", "size", "iou", "tiles", "band", "weather"):
+        for name in ("model", "size", "iou", "only", "tiles", "band", "weather"):
             if self.predictions and getattr(self, name) != getattr(EvaluateOptions, name):
                 raise InputError(
                     f"--{name} is for running a model, and --predictions runs none. "

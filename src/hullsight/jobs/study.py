@@ -21,7 +21,7 @@ from hullsight.jobs.study_run import Arena, StudyRun, digest
 from hullsight.models.cost import cost_of
 from hullsight.models.devices import choose_device
 from hullsight.studies.plan import Plan, Variant, find_plan, read_plan
-from hullsight.studies.report import earlier_runs, write_study
+from hullsight.studies.report import would_lose_results, write_study
 from hullsight.studies.results import Comparison, Row, ScoredRun
 from hullsight.training.recipe import DEFAULT_EPOCHS
 
@@ -68,9 +68,9 @@ def run_study(
     every = [entry for own in entries.values() for entry in own]
     folder = options.out / path.stem
     names = {run.name for entry in every for run in entry.runs or entry.outside}
-    if not options.overwrite and not earlier_runs(folder) <= names:
+    if not options.overwrite and would_lose_results(folder, names):
         raise InputError(
-            f"{folder} holds this study with other data, variants or settings. Give another "
+            f"{folder} holds results for other data, variants or settings. Give another "
             "--out, or add --overwrite to replace its tables."
         )
     runs = {run.folder: run for entry in every for run in entry.runs}
@@ -168,18 +168,15 @@ def _row(entry: _Entry, device: str) -> Row:
 
 
 def _protocol(truth: Truth, entries: Sequence[_Entry]) -> str:
-    text = f"Scored on the {len(truth.samples):,} pictures of the {truth.split} split."
-    if not (runs := next((entry.runs for entry in entries if entry.runs), ())):
+    text = f"Scored on the {truth.split} split (pictures: {len(truth.samples):,})."
+    if not (first := next((entry for entry in entries if entry.runs), None)):
         return text
-    recipe, epoch = runs[0].recipe, "best" if truth.split == "test" else "last"
-    length = (
-        f"{recipe.minutes:g} minutes"
-        if recipe.minutes
-        else f"{recipe.epochs or DEFAULT_EPOCHS} epochs"
-    )
+    recipe, epoch = first.runs[0].recipe, "best" if truth.split == "test" else "last"
+    epochs = recipe.epochs or DEFAULT_EPOCHS
+    length = f"minutes {recipe.minutes:g}" if recipe.minutes else f"epochs {epochs}"
+    seeds = ", ".join(str(run.recipe.seed) for run in first.runs)
     return (
-        f"{text} Models are taken at their {epoch} epoch. '{entries[0].variant.name}' is the "
-        f"baseline. Training: {length} of {recipe.optimiser} at size {recipe.size or 'auto'}, "
-        f"seeds {', '.join(str(run.recipe.seed) for run in runs)}. GFLOPs are at 640 px. Latency "
-        "is the network's alone on one 16:9 picture, as `hullsight bench` gave it on this machine."
+        f"{text} Models are taken at their {epoch} epoch. Budget of '{first.variant.name}': "
+        f"{length}, size {recipe.size or 'auto'}, {recipe.optimiser}, seeds {seeds}. GFLOPs are at "
+        "640 px. Latency is the network's alone, as `hullsight bench` gave it on this machine."
     )

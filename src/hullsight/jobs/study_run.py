@@ -108,9 +108,12 @@ class StudyRun:
             found = read_predictions(self._predictions(weather), self.arena.truth)
             return match_classes(self.arena.truth, found[0].classes, self).trial(found)
 
-        trial = replace(trial_in(None), notes=())
-        scores = with_weather(trial.score(), trial_in) if self.weathers else trial.score()
-        return ScoredRun(self.name, trial, scores, read_history(self.folder / "history.json"))
+        # A class that a weak run never detects is not one that it lacks, as the note would say.
+        clear = replace(trial_in(None), notes=())
+        trials = {weather: trial_in(weather) for weather in self.weathers}
+        history = read_history(self.folder / "history.json")
+        scores = with_weather(clear.score(), trials)
+        return ScoredRun(self.name, clear, scores, history, list(trials.values()))
 
     @property
     def name(self) -> str:

@@ -70,7 +70,7 @@ def picture_grid(pictures: Sequence[tuple[str, Pixels]]) -> Figure:
     columns = 2 if len(pictures) == 4 else min(len(pictures), 3)
     rows = math.ceil(len(pictures) / columns)
     height, width = pictures[0][1].shape[:2]
-    figure = new_figure(columns * 3.6, rows * (3.6 * min(height / width, 2) + 0.4))
+    figure = new_figure(columns * 3.6, rows * (3.6 * min(height / width, 2) + 0.45))
     for place, (title, pixels) in enumerate(pictures, start=1):
         axes = figure.add_subplot(rows, columns, place)
         axes.imshow(pixels)

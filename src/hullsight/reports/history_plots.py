@@ -48,9 +48,7 @@ def overlay_figure(models: Mapping[str, Runs]) -> Figure:
     shared = [set(runs[0][-1].train_losses) for runs in models.values() if runs[0]]
     for name in sorted(set.intersection(*shared)):
         readings[f"Training {name} loss"] = _loss(name, validation=False)
-    readings["Validation loss, summed"] = lambda e: (
-        (e.val_losses and sum(e.val_losses.values())) or None
-    )
+        readings[f"Validation {name} loss"] = _loss(name, validation=True)
     figure, panels = _panels(list(readings))
     for index, runs in enumerate(models.values()):
         for title, read in readings.items():

@@ -109,10 +109,12 @@ def error_figure(errors: ErrorAnalysis) -> Figure:
 def iou_figure(errors: ErrorAnalysis) -> Figure:
     figure = new_figure(5, 3.0)
     axes = figure.subplots()
-    axes.hist(errors.ious(), bins=20, range=(0, 1), rwidth=0.9)
+    ious = errors.ious()
+    axes.hist(ious[ious > 0], bins=20, range=(0, 1), rwidth=0.9)
     axes.axvline(MATCH_IOU, color=INK, linestyle=":", linewidth=1)
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.set(xlim=(0, 1), xlabel="IoU with the best detection of its class", ylabel="True boxes")
+    label = f"IoU with the best detection of its class ({(ious == 0).sum():,} have none)"
+    axes.set(xlim=(0, 1), xlabel=label, ylabel="True boxes")
     return figure
 
 

@@ -40,8 +40,9 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.08,
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
-    "svg.hashsalt": "hullsight",
 }
 
 

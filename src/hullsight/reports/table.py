@@ -29,7 +29,8 @@ class Table:
 
 def to_markdown(table: Table) -> str:
     lines = [
-        [re.sub(r"([\\|*`\[]|<(?=\S))", r"\\\1", cell) for cell in row] for row in _cells(table)
+        [re.sub(r"([\\|*`]|<(?=\S)|(?<=\])\()", r"\\\1", cell) for cell in row]
+        for row in _cells(table)
     ]
     widths = [max(3, *map(cell_len, column)) for column in zip(*lines, strict=True)]
     words = table.text_columns

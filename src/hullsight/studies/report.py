@@ -1,12 +1,11 @@
 """The page, tables, plots and numbers that a study leaves."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hullsight.core.errors import InputError
 from hullsight.core.files import replacing
 from hullsight.reports import gallery
 from hullsight.reports.history_plots import overlay_figure
@@ -27,19 +26,16 @@ _NOISE = (
 )
 
 
-def earlier_runs(folder: Path) -> set[str]:
-    """The names of the runs behind the results in `folder`."""
-    if not (folder / _RESULTS).exists():
-        return set()
+def would_lose_results(folder: Path, runs: Set[str]) -> bool:
+    """Whether `folder` holds anything but a study of some of these same runs."""
     try:
         stored = json.loads((folder / _RESULTS).read_bytes())
-        if stored["format_version"] <= FORMAT_VERSION:
-            return {run for row in stored["rows"] for run in row["runs"]}
+        earlier = {run for row in stored["rows"] for run in row["runs"]}
+        return stored["format_version"] > FORMAT_VERSION or not earlier <= runs
+    except FileNotFoundError:
+        return (folder / "report.html").exists()
     except (ValueError, KeyError, TypeError):
-        pass
-    raise InputError(
-        f"{folder / _RESULTS} is not a study that this release can read. Give another --out."
-    )
+        return True
 
 
 def to_json(comparisons: Sequence[Comparison]) -> dict[str, Any]:

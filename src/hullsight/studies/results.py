@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,14 @@ METRICS = {
     "map50_95": "mAP50-95",
     "small_map50": "Small AP50",
     "small_map50_95": "Small AP50-95",
+    "weather_map50": "Bad-weather mAP50",
 }
 
 
 def _read(scores: Scores, metric: str) -> float | None:
+    if metric == "weather_map50":
+        maps = [each.map50 for levels in scores.weather.values() for each in levels.values()]
+        return fmean(maps) if maps else None
     name = metric.removeprefix("small_")
     value: float | None = getattr(scores if name == metric else scores.sizes["small"], name)
     return value
@@ -40,6 +45,7 @@ class ScoredRun:
     trial: Trial
     scores: Scores
     history: Sequence[Epoch] = ()
+    weather_trials: Sequence[Trial] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +88,8 @@ class Comparison:
 
     @property
     def metrics(self) -> list[str]:
-        """Small objects are left out if the data has none."""
-        return [metric for metric in METRICS if not np.isnan(self.rows[0].values(metric)[0])]
+        """Those that every row has: the data may have no small objects, say."""
+        return [m for m in METRICS if not any(np.isnan(row.values(m)[0]) for row in self.rows)]
 
     @cached_property
     def findings(self) -> dict[str, list[Finding]]:
@@ -91,14 +97,20 @@ class Comparison:
         resampled = cache(_resampled)
 
         def draws(row: Row, metric: str) -> Floats:
-            by_iou = resampled(row, SIZES["small"] if "small" in metric else ANY_AREA)
+            trials = [
+                trial
+                for run in row.runs
+                for trial in (run.weather_trials if "weather" in metric else [run.trial])
+            ]
+            by_iou = resampled(tuple(trials), SIZES["small"] if "small" in metric else ANY_AREA)
             maps: Floats = by_iou[0] if metric.endswith("map50") else by_iou.mean(axis=0)
             return maps
 
-        findings = {}
+        findings, pictures = {}, self.rows[0].runs[0].scores.images
         for metric in (metric for metric in self.metrics if "map" in metric):
             measures = [
-                Measure(row.values(metric), partial(draws, row, metric)) for row in self.rows
+                Measure(row.values(metric), partial(draws, row, metric), pictures)
+                for row in self.rows
             ]
             gaps = [None, *differences(measures[0], measures[1:])]
             findings[metric] = list(map(Finding, map(interval_of, measures), gaps))
@@ -139,10 +151,10 @@ def _numbers(finding: Finding) -> dict[str, object]:
     }
 
 
-def _resampled(row: Row, area: tuple[float, float]) -> Floats:
-    """[IoU threshold, draw], as the mean over seeds."""
+def _resampled(trials: Sequence[Trial], area: tuple[float, float]) -> Floats:
+    """[IoU threshold, draw], as the mean over `trials`."""
     maps = []
-    for trial in (run.trial for run in row.runs):
+    for trial in trials:
         matcher = Matcher(trial.samples, trial.detections, trial.classes, areas=trial.areas)
         counts = draw_pictures(len(trial.samples))
         maps.append(resampled_map(matcher.matches(IOU_THRESHOLDS, area), counts))

@@ -21,6 +21,7 @@ class Measure:
     """One a seed."""
     draws: Callable[[], Floats]
     """The mean over seeds on each bootstrap draw of the pictures. Rows share the draws."""
+    pictures: int
 
 
 @dataclass(frozen=True)
@@ -48,23 +49,25 @@ class Difference:
 
 
 def interval_of(measure: Measure) -> Interval:
-    if len(measure.values) == 1:
-        return _over_pictures(float(measure.values[0]), measure.draws())[0]
-    wide = _over_seeds(measure.values)[0]
+    if len(measure.values) > 1:
+        wide, _ = _over_seeds(measure.values)
+    else:
+        wide, _ = _over_pictures(float(measure.values[0]), measure.draws())
     return Interval(wide.mean, max(wide.low, 0), min(wide.high, 1), wide.over)
 
 
 def differences(baseline: Measure, others: Sequence[Measure]) -> list[Difference]:
-    tests = [
-        _over_seeds(other.values - baseline.values)
-        if len(other.values) == len(baseline.values) > 1
-        else _over_pictures(
-            float(other.values.mean() - baseline.values.mean()), other.draws() - baseline.draws()
-        )
-        for other in others
-    ]
+    def test(other: Measure) -> tuple[Interval, float]:
+        if len(other.values) == len(baseline.values) > 1:
+            return _over_seeds(other.values - baseline.values)
+        gap = float(other.values.mean() - baseline.values.mean())
+        interval, p = _over_pictures(gap, other.draws() - baseline.draws())
+        # Draws of a handful of pictures hardly vary, but even winning on all of them can be luck.
+        return interval, max(p, 0.5 ** (baseline.pictures - 1))
+
+    tests = list(map(test, others))
     corrected = holm([p for _, p in tests])
-    return [Difference(*test, p_holm) for test, p_holm in zip(tests, corrected, strict=True)]
+    return [Difference(*each, p_holm) for each, p_holm in zip(tests, corrected, strict=True)]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -87,7 +90,8 @@ def _over_seeds(values: Floats) -> tuple[Interval, float]:
 
 def _over_pictures(mean: float, draws: Floats) -> tuple[Interval, float]:
     """The percentile interval, and the two-sided p that the value is 0."""
-    draws = draws[~np.isnan(draws)]
+    # Repeated pictures make a PR curve more jagged, which lifts its envelope: take that bias out.
+    draws = draws[~np.isnan(draws)] - (np.nanmean(draws) - mean)
     low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
     beyond = int(min((draws <= 0).sum(), (draws >= 0).sum()))
     return Interval(mean, low, high, "pictures"), min(2 * (beyond + 1) / (len(draws) + 1), 1)

@@ -1,0 +1,30 @@
+from hullsight.evaluation.trial import Trial
+from hullsight.evaluation.weather import WEATHERS, with_weather
+from hullsight.studies.plan import Variant
+from hullsight.studies.results import Comparison, Row, ScoredRun
+from hullsight.studies.tables import tables_of
+from tests.evaluation.cases import CLASSES, found, sample
+
+BOX = (0, 0, 40, 40, 0)
+
+
+def finding(count):
+    """A trial in which `count` of 20 ships are found."""
+    return Trial(
+        [sample(BOX)] * 20, [found((*BOX, 0.9))] * count + [found()] * (20 - count), CLASSES
+    )
+
+
+def row(name, in_bad_weather):
+    clear, trials = finding(20), dict.fromkeys(WEATHERS, finding(in_bad_weather))
+    run = ScoredRun(name, clear, with_weather(clear.score(), trials), (), list(trials.values()))
+    return Row(Variant(name=name, model="fast"), [run], None, None, None)
+
+
+def test_a_gain_that_shows_only_in_bad_weather_is_found_there():
+    comparison = Comparison("port", "", [row("without", 5), row("with", 15)])
+    record = comparison.records()[1]
+    assert (record["map50_verdict"], record["weather_map50_verdict"]) == ("within noise", "gain")
+    assert record["weather_map50_gain_low"] < 50 / 101 < record["weather_map50_gain_high"]
+    assert "small_map50" not in record
+    assert tables_of(comparison)[-1].rows[1] == ("fog 0.3", "25.7", "75.2")  # 26 and 76 of 101.
