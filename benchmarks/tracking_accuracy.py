@@ -2,9 +2,9 @@
 
     .peers/bin/python -m benchmarks.tracking_accuracy
 
-Our constants were chosen on seeds below 100. ByteTrack is tuned on the reported seeds (the first two,
-on long scenes), which favours it. Its results are kept in runs/benchmarks/bytetrack: delete them
-if the scenes change.
+Our constants were chosen on seeds below 100. ByteTrack is tuned on the reported seeds (the first
+two, on long scenes), which favours it. Its results are kept in runs/benchmarks/bytetrack: delete
+them if the scenes change.
 """
 
 import json

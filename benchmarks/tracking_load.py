@@ -44,7 +44,7 @@ def milliseconds_a_frame(boats: int, frames: int = 100) -> float:
 
 
 def week() -> None:
-    """A convoy passes every nine minutes and is seen for six frames, so that a week runs quickly."""
+    """A convoy passes every nine minutes and is seen for six frames, which keeps the run short."""
     tracker, last_id, most_at_once = Tracker(), 0, 0
     for day in range(7):
         for start_s in np.linspace(day * DAY_S, (day + 1) * DAY_S, CONVOYS_A_DAY, endpoint=False):

@@ -45,6 +45,15 @@ def test_a_ship_that_enters_where_another_left_is_another():
     assert follow(scene, times(40, 2)) == {"a": [1], "b": [2]}
 
 
+@pytest.mark.parametrize("fps", [1, 5])
+def test_a_moored_boat_keeps_its_id_as_a_ship_covers_and_uncovers_it(fps):
+    def scene(t):
+        bow = 440 + 12 * (t - 30)
+        return {"a": past_bridge(ship(t, 500, 0), bow - 360, bow)}
+
+    assert follow(scene, times(75, fps)) == {"a": [1]}
+
+
 def test_twins_that_cross_keep_their_ids_while_one_hides_the_other():
     def scene(t):
         return {"a": ship(t, 200, 10), "b": None if 7 < t < 17 else ship(t, 440, -10)}

@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hullsight.core.arrays import Floats
+from hullsight.core.boxes import to_cxcywh
 from hullsight.tracking.association import best_pairs
 from hullsight.tracking.motion import Filters, student_density
-from hullsight.tracking.vessel import Vessel, filters_of
+from hullsight.tracking.vessel import WHOLE, Vessel, filters_of
 
 RETURN_ODDS = 6.0
 """Log odds that a newcomer which fits fairly is the hidden vessel, on otherwise quiet water."""
 DOUBT_BY_ARRIVALS = 2.0
+LEAST_ADVANCE = 0.2
+"""The share of its expected travel that the stern of a partly hidden ship must have made."""
 CUT_CHANCE = (0.3, 0.01)
 """That a newcomer shows only a part of its width, and of its height."""
 
@@ -42,13 +45,13 @@ def recognise(hidden: Sequence[Vessel], newcomers: Sequence[Vessel]) -> list[tup
     if not hidden or not newcomers:
         return []
     # Hidden vessels run down the first axis, and newcomers along the second.
-    old = _Course(*(part[:, None] for part in _course(filters_of(hidden).steadied())))
+    old = _Course(*(part[:, None] for part in _last_course(hidden)))
     new = _course(filters_of(newcomers))
     hull = np.array([vessel.hull for vessel in hidden])[:, None]
     gap_s = np.array([vessel.unseen_s for vessel in hidden])[:, None, None]
 
-    cut, travel = hull - old.size, old.velocity * gap_s
-    centre = old.centre + np.sign(old.velocity) * cut / 2 + travel
+    heading, cut, travel = np.sign(old.velocity), hull - old.size, old.velocity * gap_s
+    centre = old.centre + heading * cut / 2 + travel
     ends_apart = np.abs(new.centre - centre) - np.abs(new.size - hull) / 2
     variance = (HULL_SPREAD * hull) ** 2 + (TRAVEL_SPREAD * travel) ** 2 + (CUT_SPREAD * cut) ** 2
     place = student_density(ends_apart, variance + old.velocity_variance * gap_s**2) * hull
@@ -61,12 +64,28 @@ def recognise(hidden: Sequence[Vessel], newcomers: Sequence[Vessel]) -> list[tup
     variance = variance + old.velocity_variance + new.velocity_variance
     turn = student_density(new.velocity - old.velocity, variance) / student_density(0.0, variance)
 
+    # As a passing ship uncovers a moored one, the box moves though the vessel does not.
+    turn[(speed[..., 0] == 0) & (new.size < WHOLE * hull)[..., 0]] = 1
+
+    # A ship that slid out of view does not come back on this side: that is another, coming in.
+    advance = heading * (new.centre - old.centre) - (new.size - old.size) / 2
+    turned_back = ((old.size < WHOLE * hull) & (advance < LEAST_ADVANCE * np.abs(travel)))[..., 0]
+
     # Where newcomers are many, one that happens to fit means less.
     doubts = DOUBT_BY_ARRIVALS * np.log1p([[vessel.arrivals] for vessel in hidden])
     odds = RETURN_ODDS + np.log(place * size * turn).sum(axis=2) - doubts
     came_later = gap_s[..., 0] > np.array([vessel.age_s for vessel in newcomers])
-    pairs = zip(*best_pairs(odds * came_later), strict=True)
+    pairs = zip(*best_pairs(odds * (came_later & ~turned_back)), strict=True)
     return [(hidden[row], newcomers[column]) for row, column in pairs]
+
+
+def _last_course(vessels: Sequence[Vessel]) -> _Course:
+    course = _course(filters_of(vessels).steadied())
+    for row, vessel in enumerate(vessels):
+        if vessel.berth:
+            course.centre[row], course.size[row] = to_cxcywh(np.array(vessel.berth)).reshape(2, 2)
+            course.velocity[row] = course.velocity_variance[row] = 0
+    return course
 
 
 def _course(filters: Filters) -> _Course:

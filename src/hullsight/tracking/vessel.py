@@ -15,6 +15,8 @@ MEMORY_S = 60.0
 MOORED_MEMORY_S = 600.0
 MOORED_AFTER_S = 20.0
 HULL_MEMORY_S = 120.0
+WHOLE = 0.8
+"""A box narrower than this share of the hull shows only a part of it."""
 
 # What a candidate needs to be confirmed.
 PROOF_STRENGTH = 2.5
@@ -48,6 +50,8 @@ class Vessel:
     id: int = 0
     hull: tuple[float, float] = (1.0, 1.0)
     """Its greatest recent width and height, which outlast a slide behind a bridge."""
+    berth: Box | None = None
+    """Where it lies, if it was moored when last seen whole."""
     votes: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     sightings: int = 0
     strength: float = 0.0
@@ -64,6 +68,8 @@ class Vessel:
         x1, y1, x2, y2 = sighting.xyxy
         fade = math.exp(-self.unseen_s / HULL_MEMORY_S)
         self.hull = max(self.hull[0] * fade, x2 - x1, 1), max(self.hull[1] * fade, y2 - y1, 1)
+        if x2 - x1 >= WHOLE * self.hull[0]:
+            self.berth = sighting.xyxy if sighting.still and self.age_s >= MOORED_AFTER_S else None
         self.votes[sighting.label] += sighting.score
         self.sightings += 1
         self.strength += sighting.strength
@@ -72,6 +78,7 @@ class Vessel:
     def carry_on_from(self, hidden: "Vessel") -> None:
         self.id, self.first_seen_s, self.age_s = hidden.id, hidden.first_seen_s, hidden.age_s
         self.hull = max(self.hull[0], hidden.hull[0]), max(self.hull[1], hidden.hull[1])
+        self.berth = hidden.berth
         for label, weight in hidden.votes.items():
             self.votes[label] += weight
 
@@ -88,8 +95,7 @@ class Vessel:
     def is_forgotten(self) -> bool:
         if not self.id and self.unseen_frames > min(1 + self.sightings, 10):
             return True
-        moored = self.last.still and self.age_s - self.unseen_s >= MOORED_AFTER_S
-        return self.unseen_s > (MOORED_MEMORY_S if moored else MEMORY_S)
+        return self.unseen_s > (MOORED_MEMORY_S if self.berth else MEMORY_S)
 
     def to_track(self) -> Track:
         last, label = self.last, max(self.votes, key=self.votes.__getitem__)
