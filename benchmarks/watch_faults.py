@@ -20,8 +20,9 @@ def main() -> None:
         trial.kill()
         trial.boat()
         trial.disk_full()
-        count = trial.stop_and_check()
-        print(f"All {count} boats are stored once, and every event reached both sinks.\n")
+        late_s = trial.stop_and_check()
+        print(f"All {len(late_s)} boats are stored once, and every event reached both sinks.")
+        print("Their times are late by", ", ".join(f"{each:.2f}" for each in late_s), "s.\n")
         print(trial.watch.log)
 
 

@@ -17,4 +17,4 @@ def test_no_fault_loses_a_passage_or_counts_one_twice(tmp_path):
         trial.broker_down()
         trial.kill()
         trial.disk_full()
-        assert trial.stop_and_check() == 3
+        assert len(trial.stop_and_check()) == 3

@@ -4,9 +4,10 @@ from dataclasses import replace
 import pytest
 
 from hullsight.media.images import decode_image
+from hullsight.media.scene_clip import DEMO_VOYAGES, harbour_clip
 from hullsight.watch.layout import Layout
 from hullsight.watch.lookout import Lookout
-from tests.watch.scenes import SIZE, START_S, blank, camera, detections, play, ship, story
+from tests.watch.scenes import SIZE, START_S, blank, camera, detections, frame_of, play, ship, story
 
 BASIN = {"name": "basin", "points": [[0.4, 0.4], [0.7, 0.4], [0.7, 0.9], [0.4, 0.9]]}
 
@@ -132,3 +133,13 @@ def test_a_line_that_is_moved_over_a_vessel_counts_nothing():
         x = 0.2 if t < 10 else 0.8
         layout = Layout(lines=[{"name": "mouth", "points": [[x, 0], [x, 1]]}])
         assert not lookout.update(detections([ship(500)]), replace(blank(*SIZE), time_s=t), layout)
+
+
+def test_the_demos_clip_gives_its_scripted_passages():
+    lookout, records = Lookout(camera(), 0.25, (480, 270)), []
+    for index, (pixels, xyxy) in enumerate(harbour_clip(fps=2, width=480, height=270)):
+        found = detections([(*box, 0.9, 0) for box in xyxy])
+        records += lookout.update(found, frame_of(pixels, index / 2), camera())
+    assert sorted((round(it.event.time_s), it.event.direction) for it in records) == sorted(
+        (it.midway_s, "right" if it.speed > 0 else "left") for it in DEMO_VOYAGES
+    )

@@ -1,6 +1,7 @@
 """What is drawn on a camera's picture. Points run from (0, 0), top left, to (1, 1)."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Self
@@ -31,7 +32,7 @@ def _check_share(share: float) -> float:
 
 
 def _check_name(name: str) -> str:
-    if not name.isprintable():
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
         raise ValueError("remove the line breaks and control characters")
     return name
 
