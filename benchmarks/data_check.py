@@ -60,18 +60,27 @@ def time_loading(root: Path) -> str:
     ultralytics()
     from ultralytics.data import YOLODataset
 
-    start = time.perf_counter()
+    start = _clocks()
     count = len(load_dataset(root).samples())
-    ours = time.perf_counter() - start
+    ours = _since(start)
 
     for cache in root.glob("labels/*.cache"):
         cache.unlink()
     data = {"names": {n: str(n) for n in range(CLASSES)}, "nc": CLASSES, "channels": 3}
-    start = time.perf_counter()
+    start = _clocks()
     parts = [YOLODataset(str(part), data=data, augment=False) for part in root.glob("images/*")]
-    theirs = time.perf_counter() - start
+    theirs = _since(start)
     assert sum(map(len, parts)) == count
-    return f"Hullsight loads in {ours:.1f} s, Ultralytics in {theirs:.1f} s"
+    return f"Hullsight loads in {ours}; Ultralytics in {theirs}"
+
+
+def _clocks() -> tuple[float, float]:
+    return time.perf_counter(), time.process_time()
+
+
+def _since(start: tuple[float, float]) -> str:
+    seconds, cpu_seconds = np.subtract(_clocks(), start)
+    return f"{seconds:.1f} s, {cpu_seconds:.1f} CPU s"
 
 
 def main() -> None:

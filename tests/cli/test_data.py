@@ -34,6 +34,11 @@ def test_check_counts_after_repairs(cli, ships):
     assert "0.png (train) and copy.png (val)" in cli("data", "check", ships).out
 
 
+def test_options_may_come_before_the_data(cli, ships):
+    options = "--rename", "*=ship", "--drop", "tug"
+    assert cli("data", "check", *options, ships, "--json").json["classes"] == {"ship": 5}
+
+
 def test_check_lists_every_error_and_fails(cli, ships):
     cut_short = (ships / "train/2.png").read_bytes()[:200]
     make(ships, {"train/1.txt": "7 .5 .5 .1 .1\n0 9 9 9 9", "train/2.png": cut_short})

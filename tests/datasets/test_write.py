@@ -66,7 +66,7 @@ def test_a_set_survives_any_route_through_the_formats(classes, pictures, route):
 def contents(dataset):
     return {
         (split, sample.path.read_bytes()): sorted(
-            zip((sample.xyxy * 16).round().tolist(), sample.class_ids, sample.crowd, strict=True)
+            zip((sample.xyxy * 160).round().tolist(), sample.class_ids, sample.crowd, strict=True)
         )
         for split, samples in dataset.splits.items()
         for sample in samples

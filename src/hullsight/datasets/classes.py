@@ -1,5 +1,6 @@
 """One list of classes for several files and sets, after the user's renames and drops."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,9 +35,11 @@ def map_classes(
     """`spellings` holds every name in order, with a file that has it. The first spelling stays."""
     names: dict[str, str] = {}
     for spelling, file in spellings.items():
-        name = spelling.strip()
+        name = unicodedata.normalize("NFC", spelling).strip()
         if not name or any(character < " " for character in name):
-            raise InputError(f"{file} has the class name {spelling!r}. Give the class a name.")
+            raise InputError(
+                f"{file} has the class name {spelling!r}. Give it a plain name on one line."
+            )
         if (first := names.setdefault(class_key(name), name)) != name:
             findings.add(Kind.MERGED_CLASS, file, detail=f"'{name}' is read as '{first}'")
         if len(names) > MAX_CLASSES:

@@ -29,11 +29,16 @@ def split_files(layout: Layout) -> dict[Path, str]:
     """Each COCO file of a set, with its split. This opens no picture."""
     if layout.coco_files:
         return layout.coco_files
-    files = [file for file in layout.tree.coco if file == layout.file or is_coco(file)]
+    files = [file for file in layout.tree.coco if _is_meant(file, layout) or is_coco(file)]
     # Captions, keypoints and an undivided copy may lie beside the splits' own files.
     files = [file for file in files if file.name.startswith("instances")] or files
     named = {file: split for file in files if (split := _split_of(file))}
     return named or dict.fromkeys(files, "train")
+
+
+def _is_meant(file: Path, layout: Layout) -> bool:
+    """Such a file is read whatever it holds, so that damage is an error and not a lost split."""
+    return file == layout.file or bool(split_named([file.stem])) or "_annotations" in file.name
 
 
 def _split_of(file: Path) -> str | None:

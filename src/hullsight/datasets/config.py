@@ -78,7 +78,7 @@ def first_fault(error: ValidationError) -> str:
 
 def _parse(path: Path, text: str) -> object:
     try:
-        document = yaml.load(text.expandtabs(2), _Loader)
+        document = yaml.load(text.expandtabs().replace("\u00a0", " "), _Loader)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a data.yaml. Check it.") from None
     except yaml.YAMLError as error:

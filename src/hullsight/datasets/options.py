@@ -40,6 +40,7 @@ class SplitOptions:
     keep_duplicates: bool = False
     """Keep near-duplicates, each in the split of its original."""
     seed: int = 0
+    """Another seed gives another division."""
 
     def shares(self) -> dict[str, float]:
         """

@@ -73,6 +73,12 @@ def test_each_split_takes_its_own_pictures(tmp_path, pictures, labels):
     ]
 
 
+def test_an_emptied_file_is_an_error_and_not_a_lost_split(tmp_path):
+    make(tmp_path, {"images/a.jpg": None, "train.json": coco("a.jpg"), "val.json": ""})
+    with pytest.raises(InputError, match=r"val\.json is not a COCO file"):
+        load_dataset(tmp_path)
+
+
 def test_a_missing_picture_is_not_borrowed_from_another_split(tmp_path):
     make(tmp_path, {"train/1.jpg": None, "val/2.jpg": None, "val.json": coco("1.jpg", "2.jpg")})
     assert read(tmp_path / "val.json") == ({"val": {"2.jpg": [TUG]}}, {"UNREADABLE_PICTURE": 1})
