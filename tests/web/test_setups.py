@@ -90,6 +90,15 @@ def test_a_comment_stays_with_its_line_when_another_is_removed():
     assert with_camera_keys(f"{head}\n{LINE}{second}", 0, {"lines": [kept]}) == head + second
 
 
+def test_points_keep_their_notes_when_one_is_moved_and_one_is_added():
+    rows = ["{ x = 0.1, y = 0.5 },  # The buoy.", "{ x = 0.2, y = 0.5 },  # The steps."]
+    text = f"{SPELLINGS['bare']}\ncalibration.points = [\n  {rows[0]}\n  {rows[1]}\n]\n"
+    points = [{"x": x, "y": 0.5} for x in (0.1, 0.25, 0.3)]
+    saved = with_camera_keys(text, 0, {"calibration": {"points": points}})
+    assert tomllib.loads(saved)["cameras"][0]["calibration"] == {"points": points}
+    assert rows[0] in saved and rows[1].replace("0.2", "0.25") in saved
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_linked_private_file_from_windows_stays_so(tmp_path, encoding):
     real, link = tmp_path / "real.toml", tmp_path / "site.toml"

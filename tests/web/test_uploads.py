@@ -59,6 +59,16 @@ def test_a_picture_is_answered_as_by_the_detect_command(client, sent, source):
     }  # fmt: skip
 
 
+def test_the_threshold_can_be_raised_and_no_option_is_ignored(client):
+    two = png(picture(red=(0, 0, 40, 40), blue=(100, 100, 140, 140)))
+    answers = [
+        client.post(f"/detect?{query}", content=two)
+        for query in ("", "conf=0.9", "conf=0.1", "iou=1")
+    ]
+    assert [len(it.json()["detections"]) for it in answers[:2]] == [2, 1]
+    assert [it.status_code for it in answers[2:]] == [422, 422]
+
+
 @pytest.mark.parametrize("content", [b"", b"not a picture", BOAT[:80]])
 def test_what_is_no_picture_gets_a_message(client, content):
     response = client.post("/detect", content=content)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -10,6 +11,8 @@ from hullsight.watch.events import Kind
 from hullsight.watch.service import Service
 from hullsight.watch.status import State
 from hullsight.web.uploads import Uploads
+
+LabelValues = TypeVar("LabelValues", bound=tuple[str, ...])
 
 # Each row is a metric's name, the attribute that holds its value, and its meaning.
 _CAMERA = (
@@ -66,7 +69,7 @@ def _site_metrics(service: Service) -> Iterator[Metric]:
 
 
 def _metric(
-    name: str, meaning: str, labels: list[str], values: Mapping[tuple[str, ...], float]
+    name: str, meaning: str, labels: list[str], values: Mapping[LabelValues, float]
 ) -> Metric:
     family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     metric = family(f"hullsight_{name}", f"{meaning}.", labels=labels)

@@ -93,7 +93,8 @@ def passage_routes(service: Service) -> APIRouter:
         buckets = traffic(store, query.to_filter(store.zone), query.period, list(service.cameras))
         return [
             Bar(
-                *map(iso_time, (it.start_s, it.end_s)),
+                iso_time(it.start_s),
+                iso_time(it.end_s),
                 it.count,
                 it.by_label,
                 it.by_direction,

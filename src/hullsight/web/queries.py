@@ -1,4 +1,4 @@
-"""What a request may ask of the log. The names are those of `hullsight passages`."""
+"""What a request may ask. The names are those of the command line."""
 
 from dataclasses import replace
 from typing import Literal, Self
@@ -12,6 +12,10 @@ from hullsight.watch.periods import Period, parse_time
 from hullsight.watch.store.search import Filter
 
 
+class DetectQuery(Table):
+    conf: float | None = Field(None, le=1)
+
+
 class PassageQuery(Table):
     since: str | None = None
     until: str | None = None
@@ -20,7 +24,7 @@ class PassageQuery(Table):
     direction: str | None = None
     label: str | None = None
     ais: Literal["matched", "no AIS match", "AIS feed down", "not configured"] | None = None
-    mmsi: int | None = Field(None, ge=0, lt=2**30)
+    mmsi: int | None = Field(default=None, ge=0, lt=2**30)
     name: str | None = None
     false_alarms: bool = False
     corrected: bool = False

@@ -45,7 +45,7 @@ class Setups:
         with self._lock:
             old = self.of(camera)
             if based_on not in (None, old.version):
-                raise HTTPException(412, "Someone else has just changed this camera. Start again.")
+                raise HTTPException(412, "Someone else has changed this camera. Reload it.")
             try:
                 write_setup(self._path, camera.settings.name, old, new)
             except OSError as error:

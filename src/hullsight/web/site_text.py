@@ -11,7 +11,7 @@ import tomlkit
 from tomlkit.items import AoT, Array, InlineTable
 
 _HEADER = re.compile(r"""\s*\[+\s*["']?[a-z]""")
-_ENTRY_LISTS = ("lines", "zones", "water", "ignore")
+_ENTRY_LISTS = ("lines", "zones", "water", "ignore", "points")
 
 
 def with_camera_keys(text: str, index: int, values: Mapping[str, Any]) -> str:
@@ -46,7 +46,7 @@ def _update(table: Any, key: str | int, new: Any) -> None:
 
 def _update_entries(entries: Any, new: list[Any]) -> None:
     old_names, new_names = (
-        [entry["name"] if isinstance(entry, Mapping) else entry for entry in each]
+        [entry.get("name", entry) if isinstance(entry, Mapping) else entry for entry in each]
         for each in (entries, new)
     )
     for index in reversed(range(len(entries))):
@@ -93,7 +93,7 @@ def _with_comments(before: str, after: str) -> str:
     To tomlkit, a comment above a header belongs to the table before it. It would drop the comment
     with that table, and put a new table between the comment and its header.
     """
-    old, new, lines = _statements(before), _statements(after), []
+    old, new, lines = _statements(before), _statements(after), list[str]()
     matcher = SequenceMatcher(None, _keys(old), _keys(new), autojunk=False)
     for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         for was, now in zip_longest(old[old_start:old_end], new[new_start:new_end]):

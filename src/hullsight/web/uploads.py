@@ -5,9 +5,10 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
@@ -15,6 +16,7 @@ from hullsight.core.errors import InputError
 from hullsight.jobs.detect_results import FrameResult, listed
 from hullsight.media.images import decode_image
 from hullsight.watch.station import Detector
+from hullsight.web.queries import DetectQuery
 
 MAX_UPLOAD_BYTES = 25_000_000
 MAX_WAITING = 32
@@ -40,13 +42,13 @@ class Uploads:
         self._waiting, self._rested_at_s = 0, 0.0
         self.outcomes = Counter(answered=0, busy=0, unreadable=0)
 
-    async def detect(self, request: Request) -> FrameResult:
+    async def detect(self, request: Request, conf: float) -> FrameResult:
         # The picture is received only in its turn, so those that wait take no memory.
         async with self._turn():
             try:
                 name, content = await _receive(request)
                 result = await anyio.to_thread.run_sync(
-                    self._find, name, content, limiter=self._workers
+                    self._find, name, content, conf, limiter=self._workers
                 )
             except InputError:
                 self.outcomes["unreadable"] += 1
@@ -77,7 +79,7 @@ class Uploads:
         self.outcomes["busy"] += 1
         return HTTPException(503, f"Busy: {cause}. Try again shortly.", {"Retry-After": "2"})
 
-    def _find(self, name: str, content: bytes) -> FrameResult:
+    def _find(self, name: str, content: bytes, conf: float) -> FrameResult:
         time.sleep(max(self._rested_at_s - time.monotonic(), 0))
         started_s = time.monotonic()
         pixels = decode_image(content)
@@ -85,16 +87,18 @@ class Uploads:
         if self._is_lagging:
             self._rested_at_s = 2 * time.monotonic() - started_s
         height, width = pixels.shape[:2]
-        return FrameResult(name, 0, None, width, height, listed(found[found.scores >= self.conf]))
+        return FrameResult(name, 0, None, width, height, listed(found[found.scores >= conf]))
 
 
 def upload_routes(uploads: Uploads) -> APIRouter:
     routes = APIRouter(max_body_size=MAX_UPLOAD_BYTES)
 
     @routes.post("/detect", openapi_extra={"requestBody": _BODY})
-    async def detect(request: Request) -> FrameResult:
+    async def detect(request: Request, query: Annotated[DetectQuery, Query()]) -> FrameResult:
         """Ships in one picture, sent as the body or as a form's only file."""
-        return await uploads.detect(request)
+        if query.conf is not None and query.conf < uploads.conf:
+            raise InputError(f"conf can only be raised from this service's {uploads.conf:g}.")
+        return await uploads.detect(request, query.conf or uploads.conf)
 
     return routes
 

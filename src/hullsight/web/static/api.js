@@ -1,11 +1,9 @@
 // Talking to the service. Paths are relative, so a proxy may put the console under a prefix.
 
-export const UNREACHABLE = "The service does not answer.";
-
 /** The response, or an error with the service's own message and its `status`. */
 export async function request(path, options = {}) {
   const response = await fetch(path, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error(UNREACHABLE);
+    throw error.name === "AbortError" ? error : new Error("The service does not answer.");
   });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));

@@ -11,10 +11,16 @@ const SIDES = [640, 960, 1280, 1920];
 
 /** Gives the picture as `stage`, a `layer` on it to draw in, and a `status` line. */
 export function cameraPicture(name, signal, onView = () => {}) {
-  const [image, boxes, layer, curtain] = [el("img", { alt: `Camera ${name}` }), el(".layer"), el(".layer"), el(".curtain")];
+  const [image, boxes, layer, curtain] = [
+    el("img", { alt: `Camera ${name}` }),
+    el(".layer"),
+    el(".layer"),
+    el(".curtain"),
+  ];
   const stage = el(".stage.waiting", image, boxes, curtain, layer);
   const status = el("span.camera-status");
-  let shownTime, isLoading = false;
+  let shownTime,
+    isLoading = false;
 
   async function loadView() {
     const wanted = stage.clientWidth * devicePixelRatio;
@@ -25,20 +31,27 @@ export function cameraPicture(name, signal, onView = () => {}) {
     shownTime = view.time;
     stage.classList.remove("waiting");
     stage.style.setProperty("--aspect", view.width / view.height);
-    fill(boxes, view.tracks.map((track) => box(track, view, track.visible && caption(track))));
+    fill(
+      boxes,
+      view.tracks.map((track) => box(track, view, track.visible && caption(track))),
+    );
     onView(view);
   }
 
   function update(state) {
     const camera = state.cameras.find((each) => each.name === name);
-    fill(status,
+    fill(
+      status,
       el(`span.badge.${TONES[camera.state] ?? "neutral"}`, stateText(camera)),
-      camera.frame_time && el("span.muted", clock(camera.frame_time)));
+      camera.frame_time && el("span.muted", clock(camera.frame_time)),
+    );
     fill(curtain, curtainText(camera));
     if (camera.frame_time && camera.frame_time !== shownTime && stage.isConnected && !isLoading) {
       isLoading = true;
       // The header tells of a lost connection, and the next poll tries again.
-      loadView().catch(() => {}).finally(() => (isLoading = false));
+      loadView()
+        .catch(() => {})
+        .finally(() => (isLoading = false));
     }
   }
 
@@ -48,7 +61,7 @@ export function cameraPicture(name, signal, onView = () => {}) {
 
 function caption(track) {
   const who = track.name ?? mmsi(track) ?? (track.ais_status === "no AIS match" && "no AIS");
-  return `${track.label} ${track.id}${who ? ` · ${who}` : ""}`;
+  return [`${track.label} ${track.id}`, who && el("em", ` · ${who}`)];
 }
 
 function stateText({ state, lag_s }) {
@@ -57,7 +70,10 @@ function stateText({ state, lag_s }) {
 
 function curtainText({ state, blind_since, cause, frame_time }) {
   if (state === "blind") {
-    return empty(blind_since ? `Blind since ${moment(blind_since)}` : "Blind", cause && `${sentence(cause)}.`);
+    return empty(
+      blind_since ? `Blind since ${moment(blind_since)}` : "Blind",
+      cause && `${sentence(cause)}.`,
+    );
   }
   return !frame_time && empty("Waiting for the first picture");
 }

@@ -16,52 +16,105 @@ export function trafficChart(bars, period) {
 
   const range = [...new Set([date(bars[0].start), date(bars.at(-1).start)])].join(" to ");
   const readout = el("p.readout", range);
-  const column = (bar) => el(".column", { onpointerenter: () => (readout.textContent = describe(bar, period)) },
-    bar.blind_s > 0 && el(".blind", { style: { height: percent(blindShare(bar)) } }),
-    directions.map((direction) => bar.by_direction[direction] && el(".bar", {
-      style: { height: percent(bar.by_direction[direction] / top), background: colour(direction) },
-    })));
+  const column = (bar) =>
+    el(
+      ".column",
+      { onpointerenter: () => (readout.textContent = describe(bar, period)) },
+      directions.map(
+        (direction) =>
+          bar.by_direction[direction] &&
+          el(".bar", {
+            style: {
+              height: percent(bar.by_direction[direction] / top),
+              background: colour(direction),
+            },
+          }),
+      ),
+    );
   const key = (swatch, text, value) => el("li", swatch, text, el("b", value));
 
   return [
-    el(".card-head",
+    el(
+      ".card-head",
       el("h2", `Traffic by ${period}`),
-      el("ul.legend",
-        directions.map((direction) => key(
-          el("span.swatch", { style: { background: colour(direction) } }),
-          direction, sum((bar) => bar.by_direction[direction]).toLocaleString("en"))),
-        key(el("span.swatch.blind"), "blind", blindSeconds ? duration(blindSeconds) : "never"))),
-    el(".chart", { role: "img", ariaLabel: `${counted(sum((bar) => bar.count), "passage")}, ${range}` },
-      el(".scale", [top, top / 2, 0].map((value) => el("span", value.toLocaleString("en")))),
-      el(".columns", { onpointerleave: () => (readout.textContent = range) }, bars.map(column)),
-      el(".ticks", ticks(bars, period))),
+      el(
+        "ul.legend",
+        directions.map((direction) =>
+          key(
+            el("span.swatch", { style: { background: colour(direction) } }),
+            direction,
+            sum((bar) => bar.by_direction[direction]).toLocaleString("en"),
+          ),
+        ),
+        key(el("span.swatch.blind"), "blind", blindSeconds ? duration(blindSeconds) : "never"),
+      ),
+    ),
+    el(
+      ".chart",
+      {
+        role: "img",
+        ariaLabel: `${counted(
+          sum((bar) => bar.count),
+          "passage",
+        )}, ${range}`,
+      },
+      el(
+        ".scale",
+        [top, top / 2, 0].map((value) => el("span", value.toLocaleString("en"))),
+      ),
+      el(
+        ".columns",
+        { onpointerleave: () => (readout.textContent = range) },
+        el(".blind", { style: { "clip-path": blindOutline(bars) } }),
+        bars.map(column),
+      ),
+      el(".ticks", ticks(bars, period)),
+    ),
     readout,
   ];
 }
 
-/** Even a short outage must show. */
-function blindShare({ blind_s, start, end }) {
-  return Math.max((1000 * blind_s) / (Date.parse(end) - Date.parse(start)), 0.04);
+/** The hatching hangs from the top by each bar's blind share. Even a short outage must show. */
+function blindOutline(bars) {
+  const corners = bars.flatMap(({ blind_s, start, end }, index) => {
+    const share =
+      blind_s && Math.max((1000 * blind_s) / (Date.parse(end) - Date.parse(start)), 0.04);
+    return [index, index + 1].map((edge) => `${percent(edge / bars.length)} ${percent(share)}`);
+  });
+  return `polygon(0 0, ${corners}, 100% 0)`;
 }
 
 function roundUp(count) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(count, 1)));
-  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].map((step) => step * unit).find((top) => top >= count && top % 2 === 0);
+  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10]
+    .map((step) => step * unit)
+    .find((top) => top >= count && top % 2 === 0);
 }
 
 function ticks(bars, period) {
   const isFewHours = period === "hour" && bars.length <= 48;
   const places = [...bars.keys()].filter(
-    (index) => isFewHours || !index || day(bars[index].start) !== day(bars[index - 1].start));
+    (index) => isFewHours || !index || day(bars[index].start) !== day(bars[index - 1].start),
+  );
   const step = Math.ceil(places.length / TICKS);
-  return places.toReversed().filter((index, order) => order % step === 0 && (index || step > 1 || period === "day"))
-    .map((index) => el("span", { style: { left: percent((index + 0.5) / bars.length) } },
-      (isFewHours ? hour : day)(bars[index].start)));
+  return places
+    .toReversed()
+    .filter((index, order) => order % step === 0 && (index || step > 1 || period === "day"))
+    .map((index) =>
+      el(
+        "span",
+        { style: { left: percent((index + 0.5) / bars.length) } },
+        (isFewHours ? hour : day)(bars[index].start),
+      ),
+    );
 }
 
 function describe(bar, period) {
-  const when = period === "hour" ? `${day(bar.start)}, ${hour(bar.start)}–${hour(bar.end)}` : date(bar.start);
-  const types = Object.entries(bar.by_label).map(([label, count]) => `${label} ${count}`).join(", ");
+  const when =
+    period === "hour" ? `${day(bar.start)}, ${hour(bar.start)}–${hour(bar.end)}` : date(bar.start);
+  const types = Object.entries(bar.by_label)
+    .map(([label, count]) => `${label} ${count}`)
+    .join(", ");
   const blind = bar.blind_s ? `, blind for ${duration(bar.blind_s)}` : "";
   return `${when}: ${counted(bar.count, "passage")}${types && ` (${types})`}${blind}`;
 }

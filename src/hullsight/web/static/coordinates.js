@@ -12,7 +12,10 @@ export function parsePlace(typed) {
   const decimal = text.match(DECIMAL);
   // Without a point, "59,9" is one number with a decimal comma.
   if (decimal) return /\.|\s/.test(text) ? { latitude: +decimal[1], longitude: +decimal[2] } : null;
-  const parts = text.replace(LETTERS_FIRST, "$2$1 $4$3").replace(/(\d),(\d)/g, "$1.$2").match(LETTERS_LAST);
+  const parts = text
+    .replace(LETTERS_FIRST, "$2$1 $4$3")
+    .replace(/(\d),(\d)/g, "$1.$2")
+    .match(LETTERS_LAST);
   if (!parts) return null;
   const place = { latitude: degrees(parts.slice(1, 5)), longitude: degrees(parts.slice(5)) };
   return Number.isNaN(place.latitude + place.longitude) ? null : place;

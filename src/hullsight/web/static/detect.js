@@ -8,23 +8,46 @@ import { site } from "./site.js";
 
 export function detectView(signal) {
   const [title, picture, found] = [el("h2", "Detections"), el("div"), el("div")];
-  const chooser = el("input", { type: "file", accept: "image/*", hidden: true, onchange: () => take(chooser.files) });
-  const invitation = el(".drop", empty("Drop a photo here", "Or paste one. It may have up to 25 MB, and is not stored."));
-
-  const detect = latestOnly(async (superseded, file) => {
-    fill(title, "Detections");
-    fill(picture, el(".drop", empty("Looking…", file.name)));
-    fill(found);
-    const result = await (await request("detect", { method: "POST", body: file, signal: superseded })).json();
-    fill(title, counted(result.detections.length, "detection"));
-    fill(picture, stage(file, result));
-    fill(found, result.detections.length
-      ? el("ul.found", result.detections.map(item))
-      : empty("Nothing was found", `No box scored ${score(site.about.conf)} or more.`));
-  }, (error) => {
-    fill(picture, invitation);
-    fill(found, el("p.fault", { role: "alert" }, error.status === 413 ? "This file has more than 25 MB. Shrink it." : error.message));
+  const chooser = el("input", {
+    type: "file",
+    accept: "image/*",
+    hidden: true,
+    onchange: () => take(chooser.files),
   });
+  const invitation = el(
+    ".drop",
+    empty("Drop a photo here", "Or paste one. It may have up to 25 MB, and is not stored."),
+  );
+
+  const detect = latestOnly(
+    async (superseded, file) => {
+      fill(title, "Detections");
+      fill(picture, el(".drop", empty("Looking…", file.name)));
+      fill(found);
+      const result = await (
+        await request("detect", { method: "POST", body: file, signal: superseded })
+      ).json();
+      fill(title, counted(result.detections.length, "detection"));
+      fill(picture, stage(file, result));
+      fill(
+        found,
+        result.detections.length
+          ? el("ul.found", result.detections.map(item))
+          : empty("Nothing was found", `No box scored ${score(site.about.conf)} or more.`),
+      );
+    },
+    (error) => {
+      fill(picture, invitation);
+      fill(
+        found,
+        el(
+          "p.fault",
+          { role: "alert" },
+          error.status === 413 ? "This file has more than 25 MB. Shrink it." : error.message,
+        ),
+      );
+    },
+  );
 
   function take([file]) {
     if (file) detect(file);
@@ -32,35 +55,68 @@ export function detectView(signal) {
   }
 
   addEventListener("dragover", (event) => event.preventDefault(), { signal });
-  addEventListener("drop", (event) => {
-    event.preventDefault();
-    take(event.dataTransfer.files);
-  }, { signal });
+  addEventListener(
+    "drop",
+    (event) => {
+      event.preventDefault();
+      take(event.dataTransfer.files);
+    },
+    { signal },
+  );
   addEventListener("paste", (event) => take(event.clipboardData.files), { signal });
 
   fill(picture, invitation);
   fill(found, empty("No photo yet", "What the model finds is listed here."));
   const { model, classes, conf } = site.about;
-  return el(".split",
-    el("section.card",
-      el(".card-head", el("h2", "Try a photo"), chooser, button("Choose a photo", () => chooser.click(), "primary")),
-      picture),
-    el("aside.card", el(".card-head", title), found,
-      el(".model", facts([["Model", model], ["Classes", classes.join(", ")], ["Threshold", score(conf)]]))));
+  return el(
+    ".split",
+    el(
+      "section.card",
+      el(
+        ".card-head",
+        el("h2", "Try a photo"),
+        chooser,
+        button("Choose a photo", () => chooser.click(), "primary"),
+      ),
+      picture,
+    ),
+    el(
+      "aside.card",
+      el(".card-head", title),
+      found,
+      el(
+        ".model",
+        facts([
+          ["Model", model],
+          ["Classes", classes.join(", ")],
+          ["Threshold", score(conf)],
+        ]),
+      ),
+    ),
+  );
 }
 
 function stage(file, result) {
   const src = URL.createObjectURL(file);
   // A browser cannot show every format that the service reads. The boxes then stand alone.
   const image = el("img", { src, alt: file.name, onload: () => URL.revokeObjectURL(src) });
-  const boxes = result.detections.toReversed().map((each) => box(each, result, `${each.label} ${score(each.score)}`));
-  return el(".stage.sized", { style: { "--aspect": result.width / result.height } }, image, el(".layer", boxes));
+  const boxes = result.detections
+    .toReversed()
+    .map((each) => box(each, result, `${each.label} ${score(each.score)}`));
+  return el(
+    ".stage.sized",
+    { style: { "--aspect": result.width / result.height } },
+    image,
+    el(".layer", boxes),
+  );
 }
 
 function item({ label, score: share, xyxy: [left, top, right, bottom] }) {
-  return el("li",
+  return el(
+    "li",
     el("span.swatch", { style: { background: classColour(label) } }),
     el("b", label),
     el("span.muted", `${Math.round(right - left)} × ${Math.round(bottom - top)} px`),
-    score(share));
+    score(share),
+  );
 }

@@ -34,13 +34,24 @@ export const button = (label, onclick, kind = "plain") =>
 
 /** A list of [name, value] pairs, without those that have no value. */
 export const facts = (pairs) =>
-  el("dl.facts", pairs.map(([name, value]) => value && [el("dt", name), el("dd", value)]));
+  el(
+    "dl.facts",
+    pairs.map(([name, value]) => value && [el("dt", name), el("dd", value)]),
+  );
 
 /** A dialog that is gone once closed. */
 export function showDialog(title, ...content) {
   const dialog = el("dialog", { ariaLabel: title, onclose: () => dialog.remove() });
   dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
-  fill(dialog, el(".card-head", el("h2", title), button("Close", () => dialog.close())), content);
+  fill(
+    dialog,
+    el(
+      ".card-head",
+      el("h2", title),
+      button("Close", () => dialog.close()),
+    ),
+    content,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;

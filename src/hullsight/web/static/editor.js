@@ -16,18 +16,34 @@ export async function editorView(signal, name) {
   const isChanged = () => JSON.stringify(shapes) !== savedShapes;
 
   const { stage, layer, status } = cameraPicture(name, signal);
-  const [tools, hint, forms] = [el(".tools"), el("p.hint"), el(".shapes")];
+  const [tools, hint, forms] = [el(".tools"), el(".card-head.instructions"), el(".shapes")];
   const fault = el("p.fault", { role: "alert" });
   const sketch = new Sketch(layer, shapes, render);
 
   function render(added) {
     if (["line", "zone"].includes(added?.kind)) added.name = freeName(added.kind, shapes);
-    const tool = ([kind, { title }]) => el(`button.tool.${kind}`,
-      { ariaPressed: kind === sketch.draft?.kind, onclick: () => sketch.start(kind === sketch.draft?.kind ? null : kind) },
-      title);
-    fill(tools, Object.entries(KINDS).map(tool), sketch.canFinish && button("Finish", () => sketch.finish(), "primary"));
-    fill(hint, KINDS[sketch.draft?.kind]?.hint ?? "Choose what to draw, or drag a point to move it.");
-    fill(forms, shapeForms(shapes, saved.calibration, () => sketch.draw(), render));
+    const tool = ([kind, { title }]) =>
+      el(
+        `button.tool.${kind}`,
+        {
+          ariaPressed: kind === sketch.draft?.kind,
+          onclick: () => sketch.start(kind === sketch.draft?.kind ? null : kind),
+        },
+        title,
+      );
+    fill(tools, Object.entries(KINDS).map(tool));
+    fill(
+      hint,
+      el(
+        "p.hint",
+        KINDS[sketch.draft?.kind]?.hint ?? "Choose what to draw, or drag a point to move it.",
+      ),
+      sketch.canFinish && button("Finish", () => sketch.finish(), "primary"),
+    );
+    fill(
+      forms,
+      shapeForms(shapes, saved.calibration, () => sketch.draw(), render),
+    );
     sketch.draw();
   }
 
@@ -35,7 +51,9 @@ export async function editorView(signal, name) {
     try {
       sketch.finish();
       const setup = toSetup(shapes, saved.calibration);
-      await send("PUT", cameraPath(name, "setup"), setup, { "If-Match": response.headers.get("ETag") });
+      await send("PUT", cameraPath(name, "setup"), setup, {
+        "If-Match": response.headers.get("ETag"),
+      });
       savedShapes = JSON.stringify(shapes);
       toast("Saved to the site file, and in use from now on.");
       location.hash = "#/live";
@@ -44,22 +62,39 @@ export async function editorView(signal, name) {
     }
   }
 
-  addEventListener("keydown", ({ key }) => {
-    if (key === "Escape" && sketch.draft) sketch.start(null);
-    if (key === "Enter") sketch.finish();
-  }, { signal });
+  addEventListener(
+    "keydown",
+    ({ key }) => {
+      if (key === "Escape" && sketch.draft) sketch.start(null);
+      if (key === "Enter") sketch.finish();
+    },
+    { signal },
+  );
   addEventListener("beforeunload", (event) => isChanged() && event.preventDefault(), { signal });
-  addEventListener("beforeview", (event) => {
-    if (isChanged() && !confirm("Leave without saving?")) event.preventDefault();
-  }, { signal });
+  addEventListener(
+    "beforeview",
+    (event) => {
+      if (isChanged() && !confirm("Leave without saving?")) event.preventDefault();
+    },
+    { signal },
+  );
 
   render();
-  return el(".split",
-    el("section.card", el(".card-head", el("h2", name), status), el(".toolbar", tools, hint), stage),
-    el("aside.card",
+  return el(
+    ".split",
+    el("section.card", el(".card-head", el("h2", name), status), tools, stage, hint),
+    el(
+      "aside.card",
       el(".card-head", el("h2", "On this picture")),
       forms,
-      el(".card-foot", fault, el("a.button", { href: "#/live" }, "Cancel"), button("Save", save, "primary"))));
+      el(
+        ".card-foot",
+        fault,
+        el("a.button", { href: "#/live" }, "Cancel"),
+        button("Save", save, "primary"),
+      ),
+    ),
+  );
 }
 
 function freeName(kind, shapes) {
@@ -72,7 +107,10 @@ function toSetup(shapes, calibration) {
   const all = (wanted) => shapes.filter(({ kind }) => kind === wanted);
   const points = all("landmark").map(({ points: [[x, y]], place = "" }, index) => {
     const coordinates = parsePlace(place);
-    if (!coordinates) throw new Error(`Give point ${index + 1} a latitude and a longitude, as in 59.9071, 10.7345.`);
+    if (!coordinates)
+      throw new Error(
+        `Give point ${index + 1} a latitude and a longitude, as in 59.9071, 10.7345.`,
+      );
     return { x, y, ...coordinates };
   });
   const pose = calibration?.points.length ? null : calibration;

@@ -13,20 +13,40 @@ export function eventsView(signal) {
   onPassages(async () => {
     const events = await get("events", { limit: LIMIT }, signal);
     const headings = ["Photo", `Time (${site.about.time_zone})`, "Event", "Camera", "About"];
-    fill(log, events.length
-      ? el("table.log", el("thead", el("tr", headings.map((text) => el("th", text)))), el("tbody", events.map(row)))
-      : empty("No events yet", "Zones, moorings, lost cameras and corrections are listed here."));
+    fill(
+      log,
+      events.length
+        ? el(
+            "table.log",
+            el(
+              "thead",
+              el(
+                "tr",
+                headings.map((text) => el("th", text)),
+              ),
+            ),
+            el("tbody", events.map(row)),
+          )
+        : empty("No events yet", "Zones, moorings, lost cameras and corrections are listed here."),
+    );
   }, signal);
-  return el("section.card", el(".card-head", el("h2", "Events"), el("span.muted", `The latest ${LIMIT}`)), log);
+  return el(
+    "section.card",
+    el(".card-head", el("h2", "Events"), el("span.muted", `The latest ${LIMIT}`)),
+    log,
+  );
 }
 
 function row(event) {
   const picture = () => photo({ id: event.revises ?? event.id });
   const about = [event.false_alarm ? "false alarm" : event.label, event.place, event.detail];
-  return el("tr", { onclick: () => showDialog(moment(event.time), el(".enlarged", picture())) },
+  return el(
+    "tr",
+    { onclick: () => showDialog(moment(event.time), el(".enlarged", picture())) },
     el("td", el("button.bare", { ariaLabel: `Open the event of ${clock(event.time)}` }, picture())),
     el("td", clock(event.time), el("span.muted", ` ${date(event.time)}`)),
     el("td", el(`span.badge.${TONES[event.kind] ?? "neutral"}`, sentence(event.kind))),
     el("td", event.camera),
-    el("td", about.filter(Boolean).join(" · "), " ", identity(event)));
+    el("td", about.filter(Boolean).join(" · "), " ", identity(event)),
+  );
 }

@@ -23,21 +23,42 @@ const iso = (milliseconds) => new Date(milliseconds).toISOString();
 export class Filters {
   constructor(onChange) {
     const menu = (name, options) => el("select", { name }, options);
-    const dateInput = (name) => el("input", { name, type: "date", min: "1970-01-02", max: "2999-01-01" });
-    const dates = el(".dates", { hidden: true }, field("From", dateInput("from")), field("To", dateInput("to")));
+    const dateInput = (name) =>
+      el("input", { name, type: "date", min: "1970-01-02", max: "2999-01-01" });
+    const dates = el(
+      ".dates",
+      { hidden: true },
+      field("From", dateInput("from")),
+      field("To", dateInput("to")),
+    );
     const onchange = () => {
       dates.hidden = this.form.elements.span.value !== DATES;
       onChange();
     };
-    this.form = el("form.filters", { onchange, onsubmit: (event) => event.preventDefault() },
-      field("Time", menu("span", [...Object.keys(SPANS), DATES].map((name) => option(name)))),
+    this.form = el(
+      "form.filters",
+      { onchange, onsubmit: (event) => event.preventDefault() },
+      field(
+        "Time",
+        menu(
+          "span",
+          [...Object.keys(SPANS), DATES].map((name) => option(name)),
+        ),
+      ),
       dates,
       Object.entries(MENUS).map(([name, label]) => field(label, menu(name, option("", "All")))),
       site.state.ais && [
         field("AIS", menu("ais", [option("", "All"), AIS.map((status) => option(status))])),
         field("Vessel", el("input", { name: "vessel", placeholder: "MMSI or name" })),
       ],
-      field("Show", menu("shown", Object.entries(SHOWN).map((pair) => option(...pair)))));
+      field(
+        "Show",
+        menu(
+          "shown",
+          Object.entries(SHOWN).map((pair) => option(...pair)),
+        ),
+      ),
+    );
   }
 
   /** `choices` is GET /choices. A menu that is up to date is left alone, as it may be open. */
@@ -45,15 +66,27 @@ export class Filters {
     for (const name of Object.keys(MENUS)) {
       const menu = this.form.elements[name];
       const values = [...new Set(["", ...choices[name], menu.value])];
-      if (values.length === menu.length && values.every((value, at) => value === menu[at].value)) continue;
+      menu.parentElement.hidden = values.length < 3 && !menu.value; // There is nothing to choose.
+      if (values.length === menu.length && values.every((value, at) => value === menu[at].value))
+        continue;
       const chosen = menu.value;
-      fill(menu, values.map((value) => option(value, value || "All"))).value = chosen;
+      fill(
+        menu,
+        values.map((value) => option(value, value || "All")),
+      ).value = chosen;
     }
   }
 
   /** `query` holds all but the times, which differ between the chart and the log. */
   read() {
-    const { span, from, to, shown, vessel = "", ...query } = Object.fromEntries(new FormData(this.form));
+    const {
+      span,
+      from,
+      to,
+      shown,
+      vessel = "",
+      ...query
+    } = Object.fromEntries(new FormData(this.form));
     query[/^\d{7,9}$/.test(vessel.trim()) ? "mmsi" : "name"] = vessel.trim();
     if (shown) query[shown] = true;
     const now = Date.parse(site.state.time);
@@ -65,6 +98,10 @@ export class Filters {
     const end = to ? Date.parse(to) + DAY_MS : now;
     const log = { since: from, until: to && iso(end).slice(0, 10) };
     const period = end - Date.parse(from) <= 7 * DAY_MS ? "hour" : "day";
-    return { query, log, chart: { period, since: from || iso(end - 364 * DAY_MS), until: log.until || iso(now + 1) } };
+    return {
+      query,
+      log,
+      chart: { period, since: from || iso(end - 364 * DAY_MS), until: log.until || iso(now + 1) },
+    };
   }
 }

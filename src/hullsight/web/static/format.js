@@ -5,8 +5,16 @@ import { site } from "./site.js";
 
 // Those of `hullsight detect`: light enough for black text, and unlike water or sky.
 const PALETTE = [
-  "#ffc400", "#ff70a6", "#5eea8c", "#ff853e", "#c79bff",
-  "#d6f550", "#40e0f0", "#ff6e64", "#f0f0f0", "#deb887",
+  "#ffc400",
+  "#ff70a6",
+  "#5eea8c",
+  "#ff853e",
+  "#c79bff",
+  "#d6f550",
+  "#40e0f0",
+  "#ff6e64",
+  "#f0f0f0",
+  "#deb887",
 ];
 
 function timeFormat(options) {
@@ -30,7 +38,9 @@ export const score = (share) => `${Math.round(share * 100)}%`;
 export function duration(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
   if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172_800 ? `${(seconds / 3600).toFixed(1)} h` : `${(seconds / 86_400).toFixed(1)} days`;
+  return seconds < 172_800
+    ? `${(seconds / 3600).toFixed(1)} h`
+    : `${(seconds / 86_400).toFixed(1)} days`;
 }
 
 export function classColour(label) {
@@ -47,7 +57,11 @@ export function measure(value, error, unit, digits) {
 /** Who a passage or a track is, as far as AIS can tell. */
 export function identity(vessel) {
   if (vessel.ais_status === "matched") {
-    return el("span.identity", vessel.name && el("b", vessel.name), el("span.muted", `MMSI ${mmsi(vessel)}`));
+    return el(
+      "span.identity",
+      vessel.name && el("b", vessel.name),
+      el("span.muted", `MMSI ${mmsi(vessel)}`),
+    );
   }
   const tone = { "no AIS match": "notice", "AIS feed down": "neutral" }[vessel.ais_status];
   return tone && el(`span.badge.${tone}`, sentence(vessel.ais_status));

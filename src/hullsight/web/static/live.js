@@ -19,7 +19,7 @@ function cameraCard(name, signal) {
     const visible = view.tracks.filter((track) => track.visible);
     fill(tracks, visible.length ? visible.map(trackItem) : el("li.muted", "No vessels in sight"));
   });
-  const warning = el("span");
+  const warning = el(".warning");
   let version;
   onState(async (state) => {
     const { setup_version } = state.cameras.find((camera) => camera.name === name);
@@ -27,32 +27,56 @@ function cameraCard(name, signal) {
     version = setup_version;
     const setup = await get(cameraPath(name, "setup"), {}, signal);
     fill(layer, drawShapes(toShapes(setup)));
-    fill(warning, !setup.lines.length && el("span.badge.notice", "No counting line"));
+    fill(warning, !setup.lines.length && "This camera has no line yet, so it counts nothing.");
   }, signal);
   const edit = el("a.button", { href: `#/live/${encodeURIComponent(name)}` }, "Draw");
   edit.title = "Lines, zones, masks and calibration";
-  return el("section.card", el(".card-head", el("h2", name), warning, status, edit), stage, tracks);
+  return el("section.card", el(".card-head", el("h2", name), status, edit), stage, tracks, warning);
 }
 
 function trackItem(track) {
-  return el("li", el("span", `${track.label} ${track.id}`), identity(track),
-    track.speed_kn !== null && el("span.muted", measure(track.speed_kn, null, "kn", 1)));
+  return el(
+    "li",
+    el("span", `${track.label} ${track.id}`),
+    identity(track),
+    track.speed_kn !== null && el("span.muted", measure(track.speed_kn, null, "kn", 1)),
+  );
 }
 
 function latestPassages(signal) {
   const list = el(".latest");
-  const load = latestOnly(async (superseded) => {
-    const { passages } = await get("passages", { limit: 8 }, superseded);
-    fill(list, passages.length ? passages.map(item) : empty(
-      "No passages yet", "A vessel is counted when it crosses a line. Choose Draw on a camera to add one."));
-  }, (error) => toast(error.message));
-  const item = (passage) => el("button.passage", { onclick: () => showPassage(passage, load) },
-    photo(passage),
-    el("span.lines",
-      el("span", vesselType(passage), el("span.muted", ` · ${passage.direction}`)),
-      el("span.muted", `${day(passage.time)}, ${clock(passage.time)} · ${passage.camera}`),
-      identity(passage)));
+  const load = latestOnly(
+    async (superseded) => {
+      const { passages } = await get("passages", { limit: 8 }, superseded);
+      fill(
+        list,
+        passages.length
+          ? passages.map(item)
+          : empty(
+              "No passages yet",
+              "A vessel is counted when it crosses a line. Choose Draw on a camera to add one.",
+            ),
+      );
+    },
+    (error) => toast(error.message),
+  );
+  const item = (passage) =>
+    el(
+      "button.passage",
+      { onclick: () => showPassage(passage, load) },
+      photo(passage),
+      el(
+        "span.lines",
+        el("span", vesselType(passage), el("span.muted", ` · ${passage.direction}`)),
+        el("span.muted", `${day(passage.time)}, ${clock(passage.time)} · ${passage.camera}`),
+        identity(passage),
+      ),
+    );
   onPassages(load, signal);
-  const head = el(".card-head", el("h2", "Latest passages"), el("a", { href: "#/passages" }, "See all"));
+  const head = el(
+    ".card-head",
+    el("h2", "Latest passages"),
+    el("a", { href: "#/passages" }, "See all"),
+  );
   return el("aside.card", head, list);
 }

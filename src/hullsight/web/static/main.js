@@ -2,16 +2,21 @@
 
 import { get, request } from "./api.js";
 import { detectView } from "./detect.js";
-import { counted } from "./format.js";
 import { el, empty, field, fill, toast } from "./dom.js";
 import { editorView } from "./editor.js";
 import { eventsView } from "./events.js";
+import { counted } from "./format.js";
 import { liveView } from "./live.js";
 import { passagesView } from "./passages.js";
 import { onState, poll, site } from "./site.js";
 
 const $ = (selector) => document.querySelector(selector);
-const SITE_TABS = { live: liveView, passages: passagesView, events: eventsView, detect: detectView };
+const SITE_TABS = {
+  live: liveView,
+  passages: passagesView,
+  events: eventsView,
+  detect: detectView,
+};
 let leaving, shownHash;
 
 /** A view is a function from an abort signal, which fires when it is left, to its elements. */
@@ -25,7 +30,8 @@ async function showView() {
   const tabs = site.about.time_zone ? SITE_TABS : { detect: detectView };
   const [, wanted, camera] = location.hash.split("/").map(decodeURIComponent);
   const tab = Object.hasOwn(tabs, wanted) ? wanted : Object.keys(tabs)[0];
-  const link = (name) => el("a", { href: `#/${name}`, ariaCurrent: name === tab ? "page" : null }, name);
+  const link = (name) =>
+    el("a", { href: `#/${name}`, ariaCurrent: name === tab ? "page" : null }, name);
   fill($("nav"), Object.keys(tabs).map(link));
 
   leaving?.abort();
@@ -47,8 +53,15 @@ function showHealth(state) {
   shownProblems = JSON.stringify(problems);
   document.body.classList.toggle("stale", Boolean(site.fault));
   const summary = problems.length ? counted(problems.length, "problem") : "All is well";
-  fill($("#health"), el(`span.dot.${problems.length ? "bad" : "good"}`), site.fault ? "No contact" : summary);
-  fill($("#problems"), problems.map((problem) => el("p", problem)));
+  fill(
+    $("#health"),
+    el(`span.dot.${problems.length ? "bad" : "good"}`),
+    site.fault ? "No contact" : summary,
+  );
+  fill(
+    $("#problems"),
+    problems.map((problem) => el("p", problem)),
+  );
 }
 
 function signInView() {
@@ -57,23 +70,35 @@ function signInView() {
   async function onsubmit(event) {
     event.preventDefault();
     try {
-      await request("session", { method: "POST", headers: { Authorization: `Bearer ${token.value}` } });
+      await request("session", {
+        method: "POST",
+        headers: { Authorization: `Bearer ${token.value}` },
+      });
       location.reload();
     } catch (error) {
       fill(fault, error.status === 401 ? "That is not this console's token." : error.message);
     }
   }
-  return el("form.card.sign-in", { onsubmit },
+  return el(
+    "form.card.sign-in",
+    { onsubmit },
     el("h1", "Sign in"),
     el("p.muted", "Enter the token that this service was started with."),
-    field("Token", token), fault, el("button.primary", "Sign in"));
+    field("Token", token),
+    fault,
+    el("button.primary", "Sign in"),
+  );
 }
 
-addEventListener("unhandledrejection", ({ reason }) => reason.name === "AbortError" || toast(reason.message));
+addEventListener(
+  "unhandledrejection",
+  ({ reason }) => reason.name === "AbortError" || toast(reason.message),
+);
 try {
   site.about = await get("about");
   if (site.about.time_zone) {
-    await poll();
+    site.state = await get("cameras");
+    poll();
     onState(showHealth);
   }
   addEventListener("hashchange", showView);

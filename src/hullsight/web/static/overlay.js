@@ -8,7 +8,8 @@ export const at = ([x, y]) => ({ left: percent(x), top: percent(y) });
 /** `found` has `xyxy` in pixels of `picture`, which has `width` and `height`. */
 export function box(found, picture, caption) {
   const [left, top, right, bottom] = found.xyxy.map(
-    (edge, index) => edge / (index % 2 ? picture.height : picture.width));
+    (edge, index) => edge / (index % 2 ? picture.height : picture.width),
+  );
   const style = {
     ...at([left, top]),
     width: percent(right - left),
@@ -24,8 +25,11 @@ export function box(found, picture, caption) {
 
 /** A setup as one list of { kind, points, ... }, which is easier to draw and to edit. */
 export function toShapes(setup) {
-  const landmark = ({ x, y, latitude, longitude }) =>
-    ({ kind: "landmark", points: [[x, y]], place: `${latitude}, ${longitude}` });
+  const landmark = ({ x, y, latitude, longitude }) => ({
+    kind: "landmark",
+    points: [[x, y]],
+    place: `${latitude}, ${longitude}`,
+  });
   return [
     ...setup.lines.map((line) => ({ kind: "line", ...line })),
     ...setup.zones.map((zone) => ({ kind: "zone", ...zone })),

@@ -7,14 +7,20 @@ import { box } from "./overlay.js";
 import { site } from "./site.js";
 
 export function vesselType(passage) {
-  if (passage.false_alarm) return [el("s", passage.label), " ", el("span.badge.bad", "False alarm")];
+  if (passage.false_alarm)
+    return [el("s", passage.label), " ", el("span.badge.bad", "False alarm")];
   const isCorrected = passage.label !== passage.detected_label;
   return [el("b", passage.label), isCorrected && [" ", el("span.badge.neutral", "Corrected")]];
 }
 
 export async function showPassage(passage, onCorrected) {
   const types = el("datalist", { id: "types" });
-  const type = el("input", { value: passage.label, required: true, maxLength: 80, onfocus: () => type.select() });
+  const type = el("input", {
+    value: passage.label,
+    required: true,
+    maxLength: 80,
+    onfocus: () => type.select(),
+  });
   type.setAttribute("list", types.id);
   const fault = el("p.fault", { role: "alert" });
 
@@ -36,18 +42,43 @@ export async function showPassage(passage, onCorrected) {
 
   const verdict = passage.false_alarm
     ? button("Count it again", () => correct({ false_alarm: false }, "It is counted again."))
-    : button("Mark as false alarm", () => correct({ false_alarm: true }, "It is no longer counted."), "danger");
-  const dialog = showDialog(moment(passage.time),
+    : button(
+        "Mark as false alarm",
+        () => correct({ false_alarm: true }, "It is no longer counted."),
+        "danger",
+      );
+  const dialog = showDialog(
+    moment(passage.time),
     el(".details", wholeFrame(passage), el(".summary", photo(passage), passageFacts(passage))),
-    el("form.card-foot", { onsubmit }, fault, field("Type", type), types, el("button.primary", "Save type"), verdict));
+    el(
+      "form.card-foot",
+      { onsubmit },
+      fault,
+      field("Type", type),
+      types,
+      el("button.primary", "Save type"),
+      verdict,
+    ),
+  );
 
   const known = new Set([...site.about.classes, ...(await get("choices")).label]);
-  fill(types, [...known].map((value) => el("option", { value })));
+  fill(
+    types,
+    [...known].map((value) => el("option", { value })),
+  );
 }
 
 function wholeFrame({ id, box: xyxy, label }) {
-  const image = el("img", { src: `frames/${id}`, alt: "The whole frame", onerror: () => stage.remove() });
-  const stage = el(".stage", image, xyxy && el(".layer", box({ xyxy, label }, { width: 1, height: 1 })));
+  const image = el("img", {
+    src: `frames/${id}`,
+    alt: "The whole frame",
+    onerror: () => stage.remove(),
+  });
+  const stage = el(
+    ".stage",
+    image,
+    xyxy && el(".layer", box({ xyxy, label }, { width: 1, height: 1 })),
+  );
   return stage;
 }
 
@@ -61,6 +92,10 @@ function passageFacts(passage) {
     ["AIS type", passage.ais_type],
     ["Speed", measure(passage.speed_kn, passage.speed_error_kn, "kn", 1)],
     ["Length", measure(passage.length_m, passage.length_error_m, "m", 0)],
-    ["Position", latitude !== null && `${latitude.toFixed(5)}, ${longitude.toFixed(5)} ± ${Math.round(error)} m`],
+    [
+      "Position",
+      latitude !== null &&
+        `${latitude.toFixed(5)}, ${longitude.toFixed(5)} ± ${Math.round(error)} m`,
+    ],
   ]);
 }

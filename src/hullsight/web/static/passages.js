@@ -13,28 +13,36 @@ export function passagesView(signal) {
   const csv = el("a.button", { download: "passages.csv" }, "Download CSV");
   let cursors = []; // The `after` of each page that leads to this one.
 
-  const load = latestOnly(async (superseded) => {
-    const chosen = filters.read();
-    const bars = await get("traffic", { ...chosen.query, ...chosen.chart }, superseded).catch((error) => {
-      if (error.status !== 422 || !chosen.log) throw error;
-      fill(chart, empty("No chart for these dates", error.message));
-    });
-    if (bars) fill(chart, bars.length ? trafficChart(bars, chosen.chart.period) : []);
-    // The log starts where the first bar does, so that the two agree.
-    const query = { ...chosen.query, ...(chosen.log ?? { since: bars[0].start }) };
-    const [page, choices] = await Promise.all([
-      get("passages", { ...query, after: cursors.at(-1) }, superseded),
-      get("choices", {}, superseded),
-    ]);
-    filters.offer(choices);
-    csv.href = withQuery("passages.csv", query);
-    fill(title, counted(page.total, "passage"));
-    fill(log, page.passages.length ? [table(page.passages, load), pager(page.next)] : nothing(choices));
-  }, (error) => {
-    fill(chart);
-    fill(title, "Passages");
-    fill(log, empty("The log cannot be shown", error.message));
-  });
+  const load = latestOnly(
+    async (superseded) => {
+      const chosen = filters.read();
+      const bars = await get("traffic", { ...chosen.query, ...chosen.chart }, superseded).catch(
+        (error) => {
+          if (error.status !== 422 || !chosen.log) throw error;
+          fill(chart, empty("No chart for these dates", error.message));
+        },
+      );
+      if (bars) fill(chart, bars.length ? trafficChart(bars, chosen.chart.period) : []);
+      // The log starts where the first bar does, so that the two agree.
+      const query = { ...chosen.query, ...(chosen.log ?? { since: bars[0].start }) };
+      const [page, choices] = await Promise.all([
+        get("passages", { ...query, after: cursors.at(-1) }, superseded),
+        get("choices", {}, superseded),
+      ]);
+      filters.offer(choices);
+      csv.href = withQuery("passages.csv", query);
+      fill(title, counted(page.total, "passage"));
+      fill(
+        log,
+        page.passages.length ? [table(page.passages, load), pager(page.next)] : nothing(choices),
+      );
+    },
+    (error) => {
+      fill(chart);
+      fill(title, "Passages");
+      fill(log, empty("The log cannot be shown", error.message));
+    },
+  );
 
   function turnTo(pages) {
     cursors = pages;
@@ -42,38 +50,80 @@ export function passagesView(signal) {
   }
 
   function pager(next) {
-    const turn = (pages) => () => turnTo(pages).then(() => title.scrollIntoView({ block: "nearest" }));
-    return (next || cursors.length > 0) && el(".card-foot",
-      cursors.length > 0 && button("Newer", turn(cursors.slice(0, -1))),
-      next && button("Older", turn([...cursors, next])));
+    const turn = (pages) => () =>
+      turnTo(pages).then(() => title.scrollIntoView({ block: "nearest" }));
+    return (
+      (next || cursors.length > 0) &&
+      el(
+        ".card-foot",
+        cursors.length > 0 && button("Newer", turn(cursors.slice(0, -1))),
+        next && button("Older", turn([...cursors, next])),
+      )
+    );
   }
 
   const filters = new Filters(() => turnTo([]));
   onPassages(load, signal);
   const exporting = button("Export corrections", exportCorrections);
-  exporting.title = "The frames of all corrected passages and false alarms, as a data set to train on";
-  return [filters.form, chart, el("section.card", el(".card-head", title, csv, exporting), log)];
+  exporting.title =
+    "The frames of all corrected passages and false alarms, as a data set to train on";
+  return [
+    filters.form,
+    chart,
+    el("section.card", el(".card-head", title, el(".actions", csv, exporting)), log),
+  ];
 }
 
 function table(passages, onCorrected) {
   const hasAis = passages.some(identity);
-  const headings = ["Photo", `Time (${site.about.time_zone})`, "Type", "Direction", "Camera and line", hasAis && "AIS"];
-  const row = (passage) => el("tr", { onclick: () => showPassage(passage, onCorrected) },
-    el("td", el("button.bare", { ariaLabel: `Open the passage of ${clock(passage.time)}` }, photo(passage))),
-    el("td", clock(passage.time), el("span.muted", ` ${date(passage.time)}`)),
-    el("td", vesselType(passage)),
-    el("td", passage.direction),
-    el("td", passage.camera, el("span.muted", ` · ${passage.place}`)),
-    hasAis && el("td", identity(passage)));
-  return el("table.log",
-    el("thead", el("tr", headings.map((text) => text && el("th", text)))),
-    el("tbody", passages.map(row)));
+  const headings = [
+    "Photo",
+    `Time (${site.about.time_zone})`,
+    "Type",
+    "Direction",
+    "Camera and line",
+    hasAis && "AIS",
+  ];
+  const row = (passage) =>
+    el(
+      "tr",
+      { onclick: () => showPassage(passage, onCorrected) },
+      el(
+        "td",
+        el(
+          "button.bare",
+          { ariaLabel: `Open the passage of ${clock(passage.time)}` },
+          photo(passage),
+        ),
+      ),
+      el("td", clock(passage.time), el("span.muted", ` ${date(passage.time)}`)),
+      el("td", vesselType(passage)),
+      el("td", passage.direction),
+      el("td", passage.camera, el("span.muted", ` · ${passage.place}`)),
+      hasAis && el("td", identity(passage)),
+    );
+  return el(
+    "table.log",
+    el(
+      "thead",
+      el(
+        "tr",
+        headings.map((text) => text && el("th", text)),
+      ),
+    ),
+    el("tbody", passages.map(row)),
+  );
 }
 
 function nothing(choices) {
   return choices.camera.length
     ? empty("No passages match", "Choose a longer time, or fewer filters.")
-    : empty("No passages yet", "A vessel is counted when it crosses a line. Draw one under ", el("a", { href: "#/live" }, "Live"), ".");
+    : empty(
+        "No passages yet",
+        "A vessel is counted when it crosses a line. Draw one under ",
+        el("a", { href: "#/live" }, "Live"),
+        ".",
+      );
 }
 
 async function exportCorrections({ target }) {

@@ -6,11 +6,20 @@ const CLOSING = "Click its corners, then the first one again.";
 const ARROWS = { left: "←", right: "→", up: "↑", down: "↓" };
 
 export const KINDS = {
-  line: { title: "Line", hint: "Vessels are counted when their waterline crosses it. Click its two ends." },
+  line: {
+    title: "Line",
+    hint: "Vessels are counted when their waterline crosses it. Click its two ends.",
+  },
   zone: { title: "Zone", hint: `Vessels are logged when they enter and leave it. ${CLOSING}` },
   water: { title: "Water", hint: `Only vessels that float on the water are followed. ${CLOSING}` },
-  ignore: { title: "Ignore", hint: `Nothing is followed here, as on a clock or a marina. ${CLOSING}` },
-  landmark: { title: "Calibration point", hint: "Click a place at water level whose coordinates you know." },
+  ignore: {
+    title: "Ignore",
+    hint: `Nothing is followed here, as on a clock or a marina. ${CLOSING}`,
+  },
+  landmark: {
+    title: "Calibration point",
+    hint: "Click a place at water level whose coordinates you know.",
+  },
 };
 
 /** `onTyping` follows a change of name, and `onRemoved` a removal from `shapes`. */
@@ -18,15 +27,19 @@ export function shapeForms(shapes, calibration, onTyping, onRemoved) {
   if (!shapes.length) return empty("Nothing is drawn yet", "Start with a line across the fairway.");
   const landmarks = shapes.filter((shape) => shape.kind === "landmark");
 
-  const input = (label, owner, key, placeholder = "") => field(label, el("input", {
-    value: owner[key] ?? "",
-    placeholder,
-    maxLength: 80,
-    oninput({ target }) {
-      owner[key] = target.value.trim() || undefined;
-      onTyping();
-    },
-  }));
+  const input = (label, owner, key, placeholder = "") =>
+    field(
+      label,
+      el("input", {
+        value: owner[key] ?? "",
+        placeholder,
+        maxLength: 80,
+        oninput({ target }) {
+          owner[key] = target.value.trim() || undefined;
+          onTyping();
+        },
+      }),
+    );
 
   function directions(line) {
     const names = { ...line.directions };
@@ -41,17 +54,20 @@ export function shapeForms(shapes, calibration, onTyping, onRemoved) {
       onRemoved();
     };
     const title = `${KINDS[shape.kind].title} ${landmarks.indexOf(shape) + 1 || ""}`;
-    return el(`.shape.${shape.kind}`,
+    return el(
+      `.shape.${shape.kind}`,
       el(".shape-head", el("h3", title), button("Remove", remove, "quiet")),
       ["line", "zone"].includes(shape.kind) && input("Name", shape, "name"),
       shape.kind === "line" && directions(shape),
-      shape.kind === "landmark" && input("Latitude, longitude", shape, "place", "59.9071, 10.7345"));
+      shape.kind === "landmark" && input("Latitude, longitude", shape, "place", "59.9071, 10.7345"),
+    );
   }
 
   const replacesPose = landmarks.length > 0 && calibration && !calibration.points.length;
   return [
     Object.keys(KINDS).map((kind) => shapes.filter((shape) => shape.kind === kind).map(form)),
-    landmarks.length > 0 && landmarks.length < 4 &&
+    landmarks.length > 0 &&
+      landmarks.length < 4 &&
       el("p.hint", `Add ${4 - landmarks.length} more: some near and some far, left and right.`),
     replacesPose && el("p.hint", "These points will replace the camera's pose in the site file."),
   ];
@@ -59,6 +75,7 @@ export function shapeForms(shapes, calibration, onTyping, onRemoved) {
 
 function waysAcross({ points: [[x1, y1], [x2, y2]], directions = {} }) {
   const isUpright = Math.abs(y2 - y1) >= Math.abs(x2 - x1);
-  const isSideways = directions.left || directions.right || (isUpright && !directions.up && !directions.down);
+  const isSideways =
+    directions.left || directions.right || (isUpright && !directions.up && !directions.down);
   return isSideways ? ["left", "right"] : ["up", "down"];
 }

@@ -4,6 +4,7 @@ import { get } from "./api.js";
 
 const POLL_MS = 250;
 const LOST_POLL_MS = 2000;
+const PATIENCE_MS = 10_000;
 const updates = new EventTarget();
 
 /** `about` is GET /about and `state` is GET /cameras. `fault` says why that is out of date. */
@@ -26,9 +27,13 @@ export function onPassages(listener, signal) {
   }, signal);
 }
 
+const cameraNames = () => JSON.stringify(site.state.cameras.map((camera) => camera.name));
+
 export async function poll() {
+  const known = cameraNames();
   try {
-    if (!document.hidden || !site.state) site.state = await get("cameras", {}, AbortSignal.timeout(5000));
+    if (!document.hidden) site.state = await get("cameras", {}, AbortSignal.timeout(PATIENCE_MS));
+    if (cameraNames() !== known) return location.reload(); // It was restarted with other cameras.
     site.fault = null;
   } catch (error) {
     if (error.status === 401) return location.reload();

@@ -44,21 +44,28 @@ export class Sketch {
     const { draft, shapes } = this;
     const ahead = draft && { ...draft, points: [...draft.points, this.#pointer].filter(Boolean) };
     const landmarks = shapes.filter((shape) => shape.kind === "landmark");
-    const handles = (shape) => shape.points.map((point) =>
-      el(`span.handle.${shape.kind}`, { style: at(point) }, landmarks.indexOf(shape) + 1 || null));
+    const handles = (shape) =>
+      shape.points.map((point) =>
+        el(`span.handle.${shape.kind}`, { style: at(point) }, landmarks.indexOf(shape) + 1 || null),
+      );
     this.layer.classList.toggle("drawing", Boolean(draft));
-    fill(this.layer,
+    fill(
+      this.layer,
       drawShapes(draft?.points.length ? [...shapes, ahead] : shapes),
-      (draft ? [draft, ...landmarks] : shapes).map(handles));
+      (draft ? [draft, ...landmarks] : shapes).map(handles),
+    );
   }
 
   #press(event) {
     this.layer.setPointerCapture(event.pointerId);
     const point = (this.#pointer = this.#place(event));
-    const isNear = (other) => this.#distancePx(other, point) < NEAR_PX * (event.pointerType === "touch" ? 2 : 1);
+    const isNear = (other) =>
+      this.#distancePx(other, point) < NEAR_PX * (event.pointerType === "touch" ? 2 : 1);
     if (!this.draft) {
       const near = this.shapes.flatMap((shape) => shape.points).filter(isNear);
-      [this.#dragged] = near.sort((a, b) => this.#distancePx(a, point) - this.#distancePx(b, point));
+      [this.#dragged] = near.sort(
+        (a, b) => this.#distancePx(a, point) - this.#distancePx(b, point),
+      );
     } else if ([this.draft.points[0], this.draft.points.at(-1)].some((end) => end && isNear(end))) {
       this.finish();
     } else {
@@ -92,7 +99,8 @@ export class Sketch {
   #place({ clientX, clientY }) {
     const { left, top, width, height } = this.layer.getBoundingClientRect();
     // Lines and masks often run to the very edge, which is hard to hit.
-    const share = (offset, side) => (offset < 4 ? 0 : offset > side - 4 ? 1 : +(offset / side).toFixed(4));
+    const share = (offset, side) =>
+      offset < 4 ? 0 : offset > side - 4 ? 1 : +(offset / side).toFixed(4);
     return [share(clientX - left, width), share(clientY - top, height)];
   }
 
