@@ -93,5 +93,5 @@ def test_batches_hold_every_picture_and_keep_shapes_together():
 def test_the_canvas_suits_the_ships():
     near, far = [sample(1920, 1080, 900)], [sample(1920, 1080, 20)]
     assert [suitable_size(each) for each in (near, far, [sample(384, 256)])] == [640, 1280, 384]
-    assert Framing.suited_to(near, 640) == Framing(start_scale=0.6, window=450)
+    assert Framing.suited_to(near, 640) == Framing(start_scale=0.5, window=450)
     assert Framing.suited_to(far, 1280) == Framing(start_scale=1, window=320)

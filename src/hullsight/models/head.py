@@ -46,12 +46,8 @@ class Level(nn.Module):
                 )
             )
 
-        sides = BranchMean(box_width, 4 * BINS, branches)
-        # YOLO's boxes start 15 cells wide. Those of `fast` start at 3, nearer to a distant boat.
-        start = -0.5 * torch.arange(BINS) if architecture.base == "fast" else torch.ones(BINS)
-        for conv in sides.convs:
-            conv.bias = nn.Parameter(start.repeat(4))
-        self.sides: nn.Module = sides
+        self.sides: nn.Module = BranchMean(box_width, 4 * BINS, branches)
+        self.start_sides(torch.ones(BINS))
 
         self.classify: nn.Module
         if architecture.sda_head or architecture.cpg:
@@ -61,6 +57,12 @@ class Level(nn.Module):
             self.classify = last = nn.Conv2d(class_width, classes, 1)
         # A prior of five objects in a 640 px picture.
         nn.init.constant_(bias_of(last), math.log(5 / classes / (640 / stride) ** 2))
+
+    def start_sides(self, logits: Tensor) -> None:
+        """Set the untrained distribution of each side's distance."""
+        assert isinstance(self.sides, BranchMean)
+        for conv in self.sides.convs:
+            conv.bias = nn.Parameter(logits.repeat(4))
 
     def forward(self, x: Tensor, prototypes: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
         """Maps of side, class and size logits."""
@@ -96,6 +98,15 @@ class Head(nn.Module):
             self.prototypes,
             *anchor_grid(height, width, features[0]),
         )
+
+    def start_small(self, falloff: float) -> None:
+        """Make untrained boxes a few cells wide, so that each level takes ships of its own size.
+
+        At YOLO's 15 cells, the finest level can win every ship, even those wider than it reaches.
+        """
+        for level in self.levels:
+            assert isinstance(level, Level)
+            level.start_sides(-falloff * torch.arange(BINS))
 
     def folded(self) -> nn.Module:
         for level in self.levels:

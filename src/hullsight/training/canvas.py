@@ -14,7 +14,7 @@ from hullsight.datasets.dataset import Sample
 USUAL_SIZE, LARGEST_SIZE = 640, 1280
 CLEAR_SIDE = 24
 """A box of this many pixels a side is easy to see."""
-SMALLEST_START = 0.6
+SMALLEST_START = 0.5
 SMALLEST_WINDOW = 320
 
 
@@ -45,7 +45,7 @@ class Framing:
 
     def scale(self, growth: float) -> float:
         """As `growth` goes from 0 to 1."""
-        return self.start_scale + (1 - self.start_scale) * min(growth, 1)
+        return self.start_scale + (1 - self.start_scale) * min(growth, 1) ** 2
 
     def share(self, width: int, height: int) -> float:
         """Of each side of a full canvas."""

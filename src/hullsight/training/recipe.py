@@ -51,6 +51,8 @@ class Recipe(BaseModel):
     """Epochs between validations. By default there are five in a run."""
     adaptive_canvas: bool = True
     """Save work: start large ships small, and cut windows around small ones."""
+    small_first_boxes: bool = True
+    """Untrained boxes are a few cells wide, not 15, so each level takes ships of its own size."""
     mosaic: float = Field(1, ge=0, le=1)
     """The chance that a sample is made of four pictures."""
     mixup: float = Field(0, ge=0, le=1)
@@ -110,6 +112,7 @@ _PUBLISHED = Recipe(
     warmup_epochs=3,
     validate_every=1,
     adaptive_canvas=False,
+    small_first_boxes=False,
 )
 RECIPES = {
     "default": Recipe(),

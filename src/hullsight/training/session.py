@@ -69,7 +69,7 @@ class Session:
             notes=(donor.note,) if donor else (),
         )
         torch.manual_seed(recipe.seed)
-        network = start_network(architecture, dataset.classes, donor)
+        network = start_network(architecture, dataset.classes, donor, recipe.small_first_boxes)
         state = RunState(recipe=recipe, data_digest=self._digest(), teacher=teacher)
         return self._loop(network, card, state)
 

@@ -45,13 +45,16 @@ class Donor:
 
 
 def start_network(
-    architecture: Architecture, classes: Sequence[str], donor: Donor | None
+    architecture: Architecture, classes: Sequence[str], donor: Donor | None, small_boxes: bool
 ) -> Network:
     """With whichever of the donor's weights fit. Classes are matched by name."""
+    network = Network(architecture, len(classes), pretrained=donor is None)
+    if small_boxes:
+        # Three cells wide for `fast`, which is meant for distant boats, and five for the rest.
+        network.head.start_small(0.5 if architecture.base == "fast" else 0.3)
     if donor is None:
-        return Network(architecture, len(classes), pretrained=True)
+        return network
 
-    network = Network(architecture, len(classes))
     own = network.state_dict()
     fitting = {}
     for name, given in donor.tensors.items():
