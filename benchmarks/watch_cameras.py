@@ -9,7 +9,8 @@ import os
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +20,7 @@ from hullsight.jobs.watch import open_detector
 from hullsight.media.scene_clip import harbour_clip
 from hullsight.watch.service import Service, running_service
 from hullsight.watch.site_file import parse_site
+from hullsight.watch.station import Observer
 from hullsight.watch.status import Snapshot
 from tests.watch import rig
 
@@ -63,6 +65,31 @@ def report(used: np.ndarray, lags_s: list[float], cameras: int) -> None:
     )
 
 
+@contextmanager
+def watching_cameras(
+    model: Path | None, cameras: int, observer: Observer, key_frames_only: bool = False
+) -> Iterator[Service]:
+    """A service that has had a frame from each of its cameras."""
+    if not CLIP.exists():
+        make_clip()
+    os.environ["CAMERA_PASSWORD"] = rig.PASSWORD
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(TemporaryDirectory())) / "site.toml"
+        server, text = stack.enter_context(closing(rig.mediamtx(path.parent))), ""
+        for name in (f"camera{number}" for number in range(cameras)):
+            command = (
+                f"ffmpeg -v error -nostdin -re -stream_loop -1 -i {CLIP} -c copy -f rtsp "
+                f"-rtsp_transport tcp rtsp://127.0.0.1:{server.port}/{name}"
+            )
+            stack.callback(stack.enter_context(subprocess.Popen(command.split())).kill)
+            keys = f"key_frames_only = {str(key_frames_only).lower()}"
+            text += rig.camera_table(server, name, keys)
+        site = parse_site(text, path).model_copy(update={"model": model})
+        service = stack.enter_context(running_service(site, path, *open_detector(site), observer))
+        rig.until(lambda: all(camera.snapshot for camera in service.cameras.values()))
+        yield service
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path)
@@ -70,28 +97,13 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--key-frames-only", action="store_true")
     arguments = parser.parse_args()
-    if not CLIP.exists():
-        make_clip()
-    os.environ["CAMERA_PASSWORD"] = rig.PASSWORD
     lags_s: list[float] = []
 
     def observe(snapshot: Snapshot, _records: object) -> None:
         lags_s.append(time.time() - snapshot.frame.time_s)
 
-    with ExitStack() as stack:
-        path = Path(stack.enter_context(TemporaryDirectory())) / "site.toml"
-        server, text = stack.enter_context(closing(rig.mediamtx(path.parent))), ""
-        for name in (f"camera{number}" for number in range(arguments.cameras)):
-            command = (
-                f"ffmpeg -v error -nostdin -re -stream_loop -1 -i {CLIP} -c copy -f rtsp "
-                f"-rtsp_transport tcp rtsp://127.0.0.1:{server.port}/{name}"
-            )
-            stack.callback(stack.enter_context(subprocess.Popen(command.split())).kill)
-            keys = f"key_frames_only = {str(arguments.key_frames_only).lower()}"
-            text += rig.camera_table(server, name, keys)
-        site = parse_site(text, path).model_copy(update={"model": arguments.model})
-        service = stack.enter_context(running_service(site, path, *open_detector(site), observe))
-        rig.until(lambda: all(camera.snapshot for camera in service.cameras.values()))
+    model, keys = arguments.model, arguments.key_frames_only
+    with watching_cameras(model, arguments.cameras, observe, keys) as service:
         before = totals(service)
         time.sleep(arguments.seconds)
         report(totals(service) - before, lags_s, arguments.cameras)
