@@ -3,8 +3,8 @@
     .peers/bin/python -m benchmarks.tracking_accuracy
 
 Our constants were chosen on seeds below 100. ByteTrack is tuned on the reported seeds (the first
-two, on long scenes), which favours it. Its results are kept in runs/benchmarks/bytetrack: delete
-them if the scenes change.
+if the scene has a lane of false alarms, or two if it is long), which favours it. Its results are
+kept in runs/benchmarks/bytetrack: delete them if the scenes change.
 """
 
 import json
@@ -83,7 +83,8 @@ def tune(trials: Sequence[tuple[Scene, Rows]]) -> Settings:
 def peer_results(name: str, trials: Sequence[tuple[Scene, Rows]]) -> dict[str, Any]:
     kept = WORK / "bytetrack" / f"{name}-{SEEDS.start}-{SEEDS.stop}.json"
     if not kept.exists():
-        tuned = tune(trials if len(trials[0][1]) < 500 else trials[:2])
+        count = 1 if name.endswith("-lane") else 2 if len(trials[0][1]) >= 500 else len(trials)
+        tuned = tune(trials[:count])
         results = {
             kind: [measure(scene, bytetrack(scene, found, settings)) for scene, found in trials]
             for kind, settings in (("default", {}), ("tuned", tuned))

@@ -7,6 +7,7 @@ weights find nothing, so that tracker has no work. Loading a model is not timed.
 """
 
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -19,16 +20,13 @@ import cyclopts
 
 from benchmarks.peer_exports import HEIGHT_WIDTH, exported
 from benchmarks.peers import WORK, ultralytics
+from benchmarks.watch_cameras import CLIP, make_clip
 from hullsight import Detector
 from hullsight.core.cores import usable_cores
 from hullsight.jobs.detector_options import DetectorOptions
 from hullsight.jobs.sources import find_sources
 from hullsight.jobs.track import video_job
 from hullsight.jobs.track_options import TrackOptions
-from hullsight.media.scene_clip import harbour_clip
-from hullsight.media.video_writer import writing_video
-
-FPS = 15
 
 
 @dataclass
@@ -38,6 +36,7 @@ class Entrant:
     int8: bool
     is_peer: bool
     frame_rates: list[float] = field(default_factory=list)
+    cpu_s: float = 0.0
 
     @property
     def fps(self) -> float:
@@ -54,16 +53,21 @@ def main(
         entrants += [*ours(int8, True), *theirs(classes, True)]
     for _, entrant in product(range(turns), entrants):
         entrant.run(warm_up)
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         entrant.run(video)
         entrant.frame_rates.append(frames / (time.perf_counter() - start))
+        entrant.cpu_s += time.process_time() - cpu_start
 
     print(f"\n{usable_cores()} cores, median of {turns} runs over {frames} frames\n")
-    print("| Tracker | Numbers | Frames a second | Against the fastest peer |\n|---|---|---|---|")
+    print("| Tracker | Numbers | CPU ms a frame | Frames a second | Against the fastest peer |")
+    print("|---" * 5 + "|")
     for entrant in entrants:
         best = max(e.fps for e in entrants if e.is_peer and e.int8 == entrant.int8)
         numbers = "INT8" if entrant.int8 else "float"
-        print(f"| {entrant.name} | {numbers} | {entrant.fps:.1f} | {entrant.fps / best:.2f}x |")
+        print(
+            f"| {entrant.name} | {numbers} | {entrant.cpu_s * 1000 / frames / turns:.1f} "
+            f"| {entrant.fps:.1f} | {entrant.fps / best:.2f}x |"
+        )
 
 
 def ours(model: Path | None, int8: bool) -> Iterator[Entrant]:
@@ -88,12 +92,12 @@ def theirs(classes: int, int8: bool) -> Iterator[Entrant]:
 
 
 def clip(frames: int) -> Path:
-    path = WORK / f"harbour-1080p-{frames}.mp4"
-    if not path.exists():
-        scene = harbour_clip(seconds=frames / FPS, fps=FPS, width=1920, height=1080)
-        with writing_video(path) as write:
-            for index, (pixels, _) in enumerate(scene):
-                write(pixels, index / FPS)
+    """The start of the generated 4 Mbit/s camera recording."""
+    if not CLIP.exists():
+        make_clip()
+    path = CLIP.with_stem(f"{CLIP.stem}-{frames}")
+    cut = ["-stream_loop", "-1", "-i", str(CLIP), "-frames:v", str(frames), "-c", "copy", str(path)]
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *cut], check=True)
     return path
 
 

@@ -168,7 +168,9 @@ def _jitter_variance(cxcywh: Floats) -> Floats:
 
 def _motion_scale(cxcywh: Floats) -> Floats:
     """Vessels move sideways by their long side, and hardly change in height."""
-    return np.maximum(cxcywh[:, None, [2, 3, 2, 3]], cxcywh[:, None, 3:]).clip(1) * (1, 1, 1, 0.5)
+    scale: Floats = np.maximum(cxcywh[:, None, [2, 3, 2, 3]], cxcywh[:, None, 3:]).clip(1)
+    scale[..., 3] /= 2
+    return scale
 
 
 def move(state: Floats, shift: Floats) -> None:

@@ -152,7 +152,8 @@ class Tracker:
             vessel.arrivals += len(arrivals)
 
     def _strengths(self, found: Detections) -> Floats:
-        return np.minimum(found.scores / self._conf, 1)
+        strengths: Floats = np.minimum(found.scores / self._conf, 1)
+        return strengths
 
     def _sightings(self, filters: Filters, found: Detections) -> list[Sighting]:
         columns = zip(
