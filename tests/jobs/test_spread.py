@@ -42,7 +42,6 @@ def cluster(monkeypatch):
     # Otherwise Ray makes up a token and saves it in the home folder.
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
-    monkeypatch.setenv("RAY_raylet_start_wait_time_s", "180")  # For a busy machine.
     # Paths of Unix sockets must be short, and pytest's are not.
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
