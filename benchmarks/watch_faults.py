@@ -12,10 +12,11 @@ from tests.watch.faults import Trial
 def main() -> None:
     with TemporaryDirectory() as folder, Trial(Path(folder)) as trial:
         trial.boat()
-        for seconds, size in (3, (256, 160)), (60, (256, 160)), (0, (640, 360)):
-            blind_s = trial.camera_down(seconds, size)
-            print(f"Camera down for {seconds} s, back at {size}: blind for {blind_s:.1f} s")
+        for seconds in (3, 60):
+            print(f"Camera down for {seconds} s: blind for {trial.camera_down(seconds):.1f} s")
             trial.boat()
+        trial.change_resolution(640, 360)
+        trial.boat()
         trial.broker_down()
         trial.kill()
         trial.boat()

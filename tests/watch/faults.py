@@ -63,6 +63,12 @@ class Trial:
         )
         return outage.end_s - outage.start_s
 
+    def change_resolution(self, width, height):
+        """The stream restarts at once, which may be too quick to be an outage."""
+        self.camera.close()
+        self.camera.start((width, height))
+        until(lambda: f"the resolution changed to {width}x{height}" in self.watch.log)
+
     def broker_down(self):
         self.broker.close()
         until(lambda: "the broker has gone" in self.watch.log)
