@@ -89,15 +89,15 @@ def test_twenty_at_once_are_answered_or_told_to_come_back(client, detector, monk
     detector.released.clear()
     with ThreadPoolExecutor(20) as pool:
         posts = [pool.submit(client.post, "/detect", content=BOAT) for _ in range(20)]
-        until(lambda: sum(post.done() for post in posts) == 16)
+        until(lambda: sum(post.done() for post in posts) == 18)
         assert client.get("/healthz").json() == {"status": "ok", "problems": []}
         detector.released.set()
     responses = sorted((post.result() for post in posts), key=lambda it: it.status_code)
-    assert [it.status_code for it in responses] == [200] * 4 + [503] * 16
+    assert [it.status_code for it in responses] == [200] * 2 + [503] * 18
     assert (
         responses[-1].json()["detail"].startswith("Busy") and responses[-1].headers["retry-after"]
     )
-    assert 'hullsight_uploads_total{outcome="busy"} 16.0' in client.get("/metrics").text
+    assert 'hullsight_uploads_total{outcome="busy"} 18.0' in client.get("/metrics").text
     assert client.post("/detect", content=BOAT).status_code == 200
 
 

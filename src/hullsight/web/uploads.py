@@ -22,7 +22,7 @@ MAX_UPLOAD_BYTES = 25_000_000
 MAX_WAITING = 32
 MAX_WAIT_S = 5.0
 MAX_SENDING_S = 30.0
-_RECEIVED_AHEAD = 3
+_RECEIVED_AHEAD = 1
 _BODY = {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}
 
 
