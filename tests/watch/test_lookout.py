@@ -38,6 +38,20 @@ def test_a_ship_that_is_hidden_while_on_the_line_counts_once():
     assert record.event.time_s - START_S == pytest.approx(30, abs=1)
 
 
+@pytest.mark.parametrize(
+    ("second", "count"),
+    [
+        (lambda t: ship(280 + 20 * t, 298, 110, 45), 1),
+        (lambda t: ship(300 + 20 * t, 320, 110, 45), 2),
+        (lambda t: ship(100 + 40 * t, 298, 110, 45), 2),
+    ],
+    ids=["a second box on the hull", "a tug alongside", "a boat that overtakes on the line"],
+)
+def test_one_hull_counts_once(second, count):
+    records = play(lambda t: [ship(300 + 20 * t, 300, 200, 60), second(t)], 20)
+    assert story(records) == ["crossed right"] * count
+
+
 def test_the_waterline_decides_and_the_mast_does_not():
     assert story(play(lambda t: [ship(300 + 20 * t, 210, 60, 200)], 20)) == ["crossed right"]
     short = [{"name": "far", "points": [[0.5, 0.1], [0.5, 0.5]]}]

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from hullsight.tracking.track import Track
 from hullsight.watch.ais.identity import AisStatus, Identity
+from hullsight.watch.doubles import Doubling
 from hullsight.watch.events import Event, Kind, Record, new_id
 from hullsight.watch.gate import Crossing, Fence, Gate
 from hullsight.watch.layout import Layout, Line, Zone
@@ -30,13 +31,18 @@ class Voyage:
         self._waterline: Waterline | None = None
         self._gates: dict[Line, Gate] = {}
         self._fences: dict[Zone, Fence] = {}
-        self._mooring = Mooring(camera.moored_after_s)
+        self._mooring, self._doubling = Mooring(camera.moored_after_s), Doubling()
         self._best: tuple[float, Shot, Track] | None = None
         self._last_photo: bytes | None = None
         self._passages: deque[Event] = deque(maxlen=50)
 
-    def update(self, track: Track, shot: Shot, layout: Layout) -> Iterator[Record]:
+    def update(self, track: Track, shot: Shot, layout: Layout) -> list[Record]:
         """Take a sighting."""
+        self._doubling.update(track, shot.visible)
+        records = list(self._advance(track, shot, layout))
+        return [] if self._doubling.is_double else records
+
+    def _advance(self, track: Track, shot: Shot, layout: Layout) -> Iterator[Record]:
         self._track, self._box = track, shot.shares(track.xyxy)
         now = self._waterline = self._measure(track, shot.size[0])
         aspect = shot.size[1] / shot.size[0]
@@ -64,6 +70,8 @@ class Voyage:
 
     def finish(self, cause: str) -> Iterator[Record]:
         """The track has ended."""
+        if self._doubling.is_double:
+            return
         if not self._mooring.moored:
             for line, gate in self._gates.items():
                 if crossing := gate.finish():
