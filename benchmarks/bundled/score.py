@@ -1,6 +1,6 @@
 """Score the first stage on what it has not seen, by each way of running it, beside DETR-R50.
 
-    python -m benchmarks.bundled.score runs/bundled/held-out --detr
+python -m benchmarks.bundled.score runs/bundled/held-out --detr
 """
 
 import logging
@@ -35,7 +35,9 @@ def detr_boats() -> Find:
         scores = outputs.logits[0].softmax(-1)[:, detect.model.config.label2id["boat"]].numpy()
         centres, sides = np.split(outputs.pred_boxes[0].numpy() * (pixels.shape[1::-1] * 2), 2, 1)
         xyxy = np.hstack([centres - sides / 2, centres + sides / 2])
-        return Detections(xyxy, scores, np.zeros(len(scores), int), ("vessel",))[np.argsort(-scores)]
+        return Detections(xyxy, scores, np.zeros(len(scores), int), ("vessel",))[
+            np.argsort(-scores)
+        ]
 
     return find
 
@@ -43,8 +45,8 @@ def detr_boats() -> Find:
 def report(name: str, find: Find, samples: Sequence[Sample]) -> None:
     scores = score(samples, [find(read_image(sample.path)) for sample in samples], ["vessel"])
     print(
-        f"{name}: AP50 {scores.map50:.3f}, AP50-95 {scores.map50_95:.3f}, best F1 {scores.f1:.3f} at "
-        f"{scores.best_conf:.2f} ({scores.images} pictures, {scores.boxes} vessels)",
+        f"{name}: AP50 {scores.map50:.3f}, AP50-95 {scores.map50_95:.3f}, "
+        f"best F1 {scores.f1:.3f} at {scores.best_conf:.2f} ({scores.images} pictures, {scores.boxes} vessels)",
         flush=True,
     )
 

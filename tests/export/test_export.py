@@ -10,7 +10,7 @@ from hullsight.export import onnx_file
 from hullsight.media.images import write_image
 from hullsight.media.scene import harbour_picture
 from hullsight.models.folding import Predictor, fold
-from hullsight.models.network import Network
+from hullsight.models.network import Network, normalised
 from hullsight.models.switches import with_switches
 from hullsight.runtime.onnx_backend import OnnxBackend
 from tests.models.weights import shaken
@@ -18,7 +18,11 @@ from tests.models.weights import shaken
 
 def network_and_card(model, **switches):
     architecture = with_switches(model, switches)
-    return shaken(Network(architecture, 2)), ModelCard(model, ("a", "渡船"), 96, architecture)
+    network = shaken(Network(architecture, 2))
+    # With true batch statistics, or activations grow from layer to layer beyond any tolerance.
+    scenes = np.stack([harbour_picture(seed, 160, 96)[0] for seed in range(4)])
+    torch.optim.swa_utils.update_bn([normalised(torch.tensor(scenes))], network)
+    return network, ModelCard(model, ("a", "渡船"), 96, architecture)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +40,7 @@ def test_an_export_is_plain_onnx_that_takes_any_size(tmp_path, model, switches):
     assert {node.domain for node in onnx.load(path).graph.node} == {""}
     backend = OnnxBackend(path)
     assert backend.card == card
-    images = np.random.default_rng(0).integers(256, size=(3, 160, 32, 3), dtype=np.uint8)
+    images = np.stack([harbour_picture(seed, 64, 160)[0] for seed in range(3)])
     for ours, exported in zip(
         Predictor(network)(torch.tensor(images)), backend(images), strict=True
     ):

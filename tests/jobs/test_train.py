@@ -28,8 +28,8 @@ def no_export(monkeypatch):
 @pytest.mark.parametrize("model", ["fast", "yolo11n", "yolov13n", "msc-yolo", "ak-dsam-yolov13"])
 def test_every_model_overfits_a_few_pictures(data, tmp_path, monkeypatch, no_export, model):
     monkeypatch.setattr(loop, "write_checkpoint", lambda *_: None)
-    recipe = {"epochs": 140, "optimiser": "adamw", "adaptive_canvas": False, **STILL}
-    run = hullsight.train(data, out=tmp_path / "run", model=model, validate_every=140, **recipe)
+    recipe = {"epochs": 50, "optimiser": "adamw", "adaptive_canvas": False, **STILL}
+    run = hullsight.train(data, out=tmp_path / "run", model=model, validate_every=50, **recipe)
     assert run.scores.map50 > 0.99
     assert run.scores.map50_95 > 0.8
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from hullsight.core.architecture import Architecture
 from hullsight.core.errors import InputError
@@ -54,5 +55,5 @@ class ModelCard:
         return cls(**{**stored, "size": parse_size(stored["size"])})
 
 
-def _frozen(value: object) -> object:
+def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list) else value

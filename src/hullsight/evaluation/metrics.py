@@ -12,6 +12,9 @@ from hullsight.datasets.dataset import Sample
 from hullsight.evaluation.curves import THRESHOLDS, ConfidenceCurves, step_of
 from hullsight.evaluation.matching import MAX_DETECTIONS, SIZES, Matcher
 
+LOWEST_SCORE = 0.001
+"""The threshold at which a detector is run to be scored."""
+
 
 @dataclass(frozen=True)
 class ClassScores:

@@ -1,4 +1,4 @@
-"""Quantising an exported model to 8 bits. Sampling offsets, predictors and decoding stay in float."""
+"""Quantising an exported model to 8 bits. Offsets, predictors and decoding stay in float."""
 
 import logging
 from collections.abc import Iterable

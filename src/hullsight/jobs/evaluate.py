@@ -15,7 +15,7 @@ from hullsight.core.overlap import overlapped
 from hullsight.core.progress import track
 from hullsight.datasets.dataset import Dataset, Sample
 from hullsight.datasets.options import DataOptions
-from hullsight.evaluation.metrics import Scores
+from hullsight.evaluation.metrics import LOWEST_SCORE, Scores
 from hullsight.evaluation.predictions import read_predictions, write_predictions
 from hullsight.evaluation.trial import match_classes
 from hullsight.evaluation.truth import Truth, load_truth
@@ -28,7 +28,6 @@ from hullsight.media.images import read_image
 
 log = logging.getLogger(__name__)
 
-LOWEST_SCORE = 0.001
 _RESULTS = ("report.html", "scores.json", "predictions.json", "plots")
 
 

@@ -8,8 +8,8 @@ from hullsight.core.card import ModelCard
 from hullsight.core.errors import InputError
 from hullsight.core.size import parse_size
 from hullsight.jobs.detector_options import DetectorOptions
+from hullsight.jobs.model_files import find_weights
 from hullsight.jobs.sources import find_sources
-from hullsight.jobs.train_choices import find_weights
 from hullsight.media.images import read_image
 from hullsight.models.network import Network
 from hullsight.models.weights import load_network

@@ -13,7 +13,7 @@ from hullsight.datasets.load import load_dataset
 from hullsight.datasets.options import DataOptions
 from hullsight.evaluation.metrics import Scores
 from hullsight.jobs.evaluate import evaluate
-from hullsight.jobs.train_choices import find_weights
+from hullsight.jobs.model_files import find_weights
 from hullsight.media.images import read_image
 from hullsight.media.letterbox import letterbox
 from hullsight.runtime.onnx_backend import OnnxBackend

@@ -23,3 +23,19 @@ def find_model(model: Path | str | None) -> Path:
             f"{path} is not an .onnx or .safetensors file. Export it to ONNX and give that file."
         )
     return path
+
+
+def find_weights(model: Path | str | None) -> Path:
+    """None is the bundled model, and a run folder stands for its best.safetensors."""
+    path = BUNDLED.with_suffix(".safetensors") if model is None else Path(model).expanduser()
+    if path.is_dir():
+        path /= "best.safetensors"
+    if path.suffix.lower() == ".onnx":
+        raise InputError(
+            f"{path} holds no weights that PyTorch can use. Give the run's .safetensors."
+        )
+    if not path.is_file():
+        raise InputError(
+            f"There are no weights at {path}. Give a .safetensors file or a run folder."
+        )
+    return path

@@ -18,8 +18,9 @@ from hullsight.evaluation.truth import Truth
 from hullsight.evaluation.weather import WEATHERS, Weather, with_weather
 from hullsight.jobs.detector_options import DetectorOptions
 from hullsight.jobs.evaluate import detect_samples, scoring_detector
+from hullsight.jobs.model_files import find_weights
 from hullsight.jobs.train import train
-from hullsight.jobs.train_choices import Choices, find_weights
+from hullsight.jobs.train_choices import Choices
 from hullsight.studies.plan import Variant
 from hullsight.studies.results import ScoredRun
 from hullsight.training.recipe import Recipe

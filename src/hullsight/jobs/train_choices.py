@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hullsight.core.architecture import FAST_BACKBONE, PRESETS, Architecture
 from hullsight.core.errors import InputError
-from hullsight.jobs.model_files import BUNDLED
+from hullsight.jobs.model_files import find_weights
 from hullsight.models.switches import with_switches
 from hullsight.training.recipe import Recipe
 
@@ -16,22 +16,6 @@ if TYPE_CHECKING:
     from hullsight.training.start import Donor
 
 NO_INIT = "none"
-
-
-def find_weights(model: Path | str | None) -> Path:
-    """None is the bundled model, and a run folder stands for its best.safetensors."""
-    path = BUNDLED.with_suffix(".safetensors") if model is None else Path(model).expanduser()
-    if path.is_dir():
-        path /= "best.safetensors"
-    if path.suffix.lower() == ".onnx":
-        raise InputError(
-            f"{path} holds no weights that PyTorch can use. Give the run's .safetensors."
-        )
-    if not path.is_file():
-        raise InputError(
-            f"There are no weights at {path}. Give a .safetensors file or a run folder."
-        )
-    return path
 
 
 @dataclass(frozen=True)
@@ -84,4 +68,5 @@ def _name(architecture: Architecture) -> str:
         ]
 
     names = [name for name, preset in PRESETS.items() if preset.base == architecture.base]
-    return "+".join(min(map(spelled, names), key=lambda parts: (len(parts), "=" in "".join(parts))))
+    spellings = ["+".join(spelled(name)) for name in names]
+    return min(spellings, key=lambda spelling: (spelling.count("+"), spelling.count("=")))

@@ -24,7 +24,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str,
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     try:
-        with safe_open(path, "pt") as stored:  # type: ignore[no-untyped-call]
+        with safe_open(path, "pt") as stored:
             names = stored.keys()
             return {name: stored.get_tensor(name) for name in names}, stored.metadata() or {}
     except SafetensorError as error:
@@ -44,5 +44,10 @@ def load_network(path: Path | str) -> tuple[Network, ModelCard]:
     card = ModelCard.from_metadata(metadata, Path(path))
     assert card.architecture is not None
     network = Network(card.architecture, len(card.classes))
-    network.load_state_dict({k: v for k, v in tensors.items() if not k.startswith(EXTRA)})
+    try:
+        network.load_state_dict({k: v for k, v in tensors.items() if not k.startswith(EXTRA)})
+    except RuntimeError as error:
+        raise InputError(
+            f"The tensors in {path} do not fit the network on its card. Use the code that made it."
+        ) from error
     return network.eval(), card

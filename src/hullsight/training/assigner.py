@@ -41,7 +41,9 @@ def anchors_inside(xyxy: Tensor, height: int, width: int) -> Tensor:
     centre = (xyxy[:, :2] + xyxy[:, 2:]) / 2
     half = (xyxy[:, 2:] - xyxy[:, :2]).clamp(min=SMALLEST_SIDE) / 2
     low, high = centre - half, centre + half
-    return (x > low[:, :1]) & (x < high[:, :1]) & (y > low[:, 1:]) & (y < high[:, 1:])
+    across: Tensor = (x > low[:, :1]) & (x < high[:, :1])
+    down: Tensor = (y > low[:, 1:]) & (y < high[:, 1:])
+    return across & down
 
 
 @torch.no_grad()

@@ -23,7 +23,7 @@ def suitable_size(samples: Sequence[Sample]) -> int:
     median_side = float(np.median(np.sqrt(geometry.areas(_boxes(samples, USUAL_SIZE)))))
     wanted = np.clip(USUAL_SIZE * CLEAR_SIDE / median_side, USUAL_SIZE, LARGEST_SIZE)
     available = np.median([max(sample.width, sample.height) for sample in samples])
-    return math.ceil(min(wanted, available) / STRIDE) * STRIDE
+    return math.ceil(float(min(wanted, available)) / STRIDE) * STRIDE
 
 
 @dataclass(frozen=True)

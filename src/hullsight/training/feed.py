@@ -9,6 +9,7 @@ from torch import Tensor
 from hullsight.core.size import STRIDE, Size, canvas_shape
 from hullsight.datasets.dataset import Sample
 from hullsight.media.effects import EFFECTS, apply_effect
+from hullsight.runtime.finder import shape_of
 from hullsight.training.augment import augment
 from hullsight.training.canvas import Framing
 from hullsight.training.layout import Labelled, View
@@ -67,9 +68,7 @@ class Feed:
         return Labelled(pixels, labelled_boxes(sample, self.size))
 
     def _view(self, pictures: Sequence[Labelled], growth: float) -> View:
-        width, height = np.max(
-            [canvas_shape(*p.pixels.shape[1::-1], self.size) for p in pictures], 0
-        )
+        width, height = np.max([canvas_shape(*shape_of(p.pixels), self.size) for p in pictures], 0)
         scale, share = self.framing.scale(growth), self.framing.share(width, height)
         # Two cells a side, so that batch norm has several values even from one picture.
         columns, rows = (max(round(side * scale * share / STRIDE), 2) for side in (width, height))

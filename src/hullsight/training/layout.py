@@ -133,4 +133,4 @@ def placed_boxes(
         & (sides.max(1) < 100 * sides.min(1))
         & (geometry.areas(xyxy) > 0.1 * rows[:, 5] * abs(np.linalg.det(linear)))
     )
-    return np.column_stack([xyxy, rows[:, 4]])[kept]
+    return np.column_stack([xyxy[kept], rows[kept, 4]])

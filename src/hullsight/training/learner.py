@@ -18,6 +18,8 @@ from hullsight.training.targets import Targets
 from hullsight.training.team import Team
 
 MAX_GRADIENT_NORM = 10
+QUICK_NORM_UPDATES, QUICK_NORM_MOMENTUM = 60, 0.3
+"""At their usual pace, batch norms still hold their starting values at the end of a short run."""
 
 
 class Learner:
@@ -51,6 +53,8 @@ class Learner:
         self._shared = DistributedDataParallel(network) if team.size > 1 else None
         runner = self._shared or network
         self._run = cast(nn.Module, torch.compile(runner)) if compiled else runner
+        norms = (layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d))
+        self._usual_momenta = {norm: norm.momentum for norm in norms}
         self._live, self._averaged = (
             [value for value in each.state_dict().values() if value.is_floating_point()]
             for each in (network, self.average)
@@ -62,12 +66,14 @@ class Learner:
 
     def backward(self, images: Tensor, targets: Targets, last: bool = True) -> dict[str, Tensor]:
         """Add a batch's gradients, and return its losses. `last` before an update shares them."""
+        for norm, usual in self._usual_momenta.items():
+            norm.momentum = QUICK_NORM_MOMENTUM if self.updates < QUICK_NORM_UPDATES else usual
         with nullcontext() if last or self._shared is None else self._shared.no_sync():
             with self.autocast():
                 predictions = self._run(images)
                 lesson = self.teacher and self.teacher(images)
             terms = self.loss(predictions, targets, images.shape[2:], self.team, lesson)
-            self.scaler.scale(self.batch * sum(terms.values())).backward()
+            self.scaler.scale(self.batch * torch.stack([*terms.values()]).sum()).backward()
         return {name: value.detach() for name, value in terms.items()}
 
     def update(self) -> None:

@@ -46,7 +46,7 @@ class Loop:
         hidden = not (console.is_terminal and self.learner.team.leads)
         columns = (*Progress.get_default_columns(), TimeElapsedColumn())
         with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
-            bar.add_task("Training", total=1, completed=self.feed.work_done(self.state.progress))
+            bar.add_task("Training", total=1)
             while self.state.progress < 1:
                 epoch = self._train_epoch(bar)
                 validation = self._validate() if self._is_due(epoch) else None

@@ -86,7 +86,9 @@ class Optimisers:
         }
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        states = [optimiser.state_dict() | {"state": {}} for optimiser in self.all]
+        states: list[dict[str, Any]] = [
+            optimiser.state_dict() | {"state": {}} for optimiser in self.all
+        ]
         weights = [[w for group in each.param_groups for w in group["params"]] for each in self.all]
         for key, value in tensors.items():
             number, index, name = key.split("/")

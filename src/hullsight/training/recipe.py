@@ -19,61 +19,61 @@ class Recipe(BaseModel):
 
     size: str | None = None
     """The long side, or WxH. By default it follows the size of the pictures and their boxes."""
-    epochs: int | None = Field(None, gt=0)
+    epochs: int | None = Field(default=None, gt=0)
     """Passes over the data: 100, unless minutes is given."""
-    minutes: float | None = Field(None, gt=0)
+    minutes: float | None = Field(default=None, gt=0)
     """Fit the whole schedule into this time, instead of a number of epochs."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Fixes the starting weights, the order of the pictures and their augmentation."""
-    batch: int = Field(16, gt=0)
+    batch: int = Field(default=16, gt=0)
     """Pictures in a batch, over all devices together."""
-    nominal_batch: int = Field(16, gt=0)
+    nominal_batch: int = Field(default=16, gt=0)
     """Gradients add up over about this many pictures before each update."""
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     """Muon learns the most from a short run."""
-    learning_rate: float | None = Field(None, gt=0)
+    learning_rate: float | None = Field(default=None, gt=0)
     """The peak rate: 0.01 for SGD, otherwise 0.003."""
-    backbone_rate: float | None = Field(None, gt=0)
+    backbone_rate: float | None = Field(default=None, gt=0)
     """The backbone's share of that rate: 0.3 if it starts trained, otherwise 1."""
     freeze: Literal[0, 2, 4, 8, 16, 32] | None = None
     """Keep the backbone fixed down to this stride: 4 if it starts trained, otherwise 0."""
-    momentum: float = Field(0.9, ge=0, lt=1)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     """Of the gradient."""
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float = Field(default=0.05, ge=0)
     """On kernels and matrices only."""
     decay: Literal["linear", "cosine"] = "linear"
     """How the rate falls to a hundredth of its peak."""
-    warmup_epochs: float = Field(1, ge=0)
+    warmup_epochs: float = Field(default=1, ge=0)
     """At least 100 batches, and at most a fifth of the run."""
-    patience: int = Field(100, gt=0)
+    patience: int = Field(default=100, gt=0)
     """Stop after this many epochs without a better validation mAP50-95."""
-    validate_every: int | None = Field(None, gt=0)
+    validate_every: int | None = Field(default=None, gt=0)
     """Epochs between validations. By default there are five in a run."""
     adaptive_canvas: bool = True
     """Save work: start large ships small, and cut windows around small ones."""
     small_first_boxes: bool = True
     """Untrained boxes are a few cells wide, not 15, so each level takes ships of its own size."""
-    mosaic: float = Field(1, ge=0, le=1)
+    mosaic: float = Field(default=1, ge=0, le=1)
     """The chance that a sample is made of four pictures."""
-    mixup: float = Field(0, ge=0, le=1)
+    mixup: float = Field(default=0, ge=0, le=1)
     """The chance that a sample is blended with another."""
-    plain_share: float = Field(0.25, ge=0, le=1)
+    plain_share: float = Field(default=0.25, ge=0, le=1)
     """The last part of the run, which has no mosaic or mixup."""
-    zoom: float = Field(0.5, ge=0, lt=1)
+    zoom: float = Field(default=0.5, ge=0, lt=1)
     """Pictures are scaled by 1 plus or minus this."""
-    shift: float = Field(0.1, ge=0, le=1)
+    shift: float = Field(default=0.1, ge=0, le=1)
     """And moved by up to this share of the canvas."""
-    rotation: float = Field(0, ge=0, le=180)
+    rotation: float = Field(default=0, ge=0, le=180)
     """And turned by up to this many degrees."""
-    flip: float = Field(0.5, ge=0, le=1)
+    flip: float = Field(default=0.5, ge=0, le=1)
     """The chance of a mirror image."""
-    hue: float = Field(0.015, ge=0, le=0.5)
+    hue: float = Field(default=0.015, ge=0, le=0.5)
     """The largest change of hue, in turns."""
-    saturation: float = Field(0.7, ge=0, le=1)
+    saturation: float = Field(default=0.7, ge=0, le=1)
     """Saturation is scaled by 1 plus or minus this."""
-    brightness: float = Field(0.4, ge=0, le=1)
+    brightness: float = Field(default=0.4, ge=0, le=1)
     """Brightness is scaled by 1 plus or minus this."""
-    weather: float = Field(0, ge=0, le=1)
+    weather: float = Field(default=0, ge=0, le=1)
     """The chance of simulated fog, low light or overexposure."""
 
     @field_validator("size", mode="before")

@@ -32,9 +32,10 @@ class Donor:
 
     @classmethod
     def read(cls, path: Path) -> "Donor":
+        data: tuple[str, ...] = ()
         if path.suffix.lower() == ".pt":
             network, classes = read_yolo11(path)
-            name, data = f"yolo11{network.architecture.scale}", ()
+            name = f"yolo11{network.architecture.scale}"
             note = f"Started from {path.name}, an Ultralytics checkpoint, whose licence applies."
         else:
             network, card = load_network(path)

@@ -12,7 +12,7 @@ from hullsight.core.card import ModelCard
 from hullsight.core.detections import Detections
 from hullsight.core.size import canvas_shape
 from hullsight.datasets.dataset import Sample
-from hullsight.evaluation.metrics import Scores, score
+from hullsight.evaluation.metrics import LOWEST_SCORE, Scores, score
 from hullsight.media.images import read_image
 from hullsight.models.network import normalised
 from hullsight.runtime.finder import Finder
@@ -20,7 +20,6 @@ from hullsight.training.learner import Learner
 from hullsight.training.loader import loaded_ahead
 from hullsight.training.targets import Targets, labelled_boxes
 
-LOWEST_SCORE = 0.001
 BATCH = 16
 
 

@@ -65,7 +65,7 @@ class Residual(nn.Sequential):
     """x + layers(x)"""
 
     def forward(self, x: Tensor) -> Tensor:
-        change: Tensor = super().forward(x)
+        change: Tensor = super().forward(x)  # type: ignore[no-untyped-call]
         return x + change
 
 
