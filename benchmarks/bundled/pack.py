@@ -1,8 +1,9 @@
 """Put a finished run into the package, with its card.
 
-python -m benchmarks.bundled.pack runs/bundled/final
+python -m benchmarks.bundled.pack runs/bundled
 """
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,12 +13,25 @@ from hullsight.export.onnx_file import export_onnx
 from hullsight.jobs.model_files import BUNDLED
 from hullsight.models.weights import load_network, save_network
 
+CONF = 0.35
+IOU = 0.5
+"""Below the usual 0.7, at which loose boxes on a large hull count as several ships."""
+NOTES = (
+    "Scores are those of the stage before the last, on two cameras and a photo set it had not seen.",
+    "On a new camera it misses many distant boats, and fires on quays, cranes and buoys. "
+    "Fine-tune it before you rely on its counts.",
+    "The backbone began as timm's mobilenetv4_conv_small.e2400_r224_in1k (Apache-2.0), "
+    "which was trained on ImageNet.",
+)
+
 
 def main(run: Path) -> None:
-    network, card = load_network(run / "last.safetensors")
-    card = replace(card, conf=0.3, tile_stills=True, scores={}, notes=())
-    save_network(BUNDLED.with_suffix(".safetensors"), network.half(), card)
-    export_onnx(*load_network(BUNDLED.with_suffix(".safetensors")), BUNDLED)
+    network, card = load_network(run / "final" / "last.safetensors")
+    scores = json.loads((run / "held-out" / "unseen.json").read_bytes())
+    card = replace(card, conf=CONF, iou=IOU, tile_stills=True, scores=scores, notes=NOTES)
+    # Half precision keeps the two files under 10 MB together.
+    save_network(weights := BUNDLED.with_suffix(".safetensors"), network.half(), card)
+    export_onnx(*load_network(weights), BUNDLED)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """Train the bundled model. Run it again after an interruption, and it goes on.
 
-    python -m benchmarks.bundled.train --epochs 30 --final-epochs 8
+    python -m benchmarks.bundled.train
 
-The first stage leaves two cameras and one photo set out, to be judged on. The second goes on from
-it with everything. Each epoch is 1,600 samples.
+Three stages: cheap small windows; whole frames; and whole frames again with the two cameras and the
+photo set that the first two leave out to be judged on. An epoch is 100 batches.
 """
 
 import logging
@@ -34,33 +34,62 @@ from hullsight.training.targets import Targets, labelled_boxes
 from hullsight.training.team import Team, joined
 
 STEPS = 100
-SMALL_CANVAS, LARGE_CANVAS = (256, 160), (608, 384)
-LARGE_EVERY = 16
-"""One batch in this many is large, or ships that fill a frame would never be seen whole."""
 
 
 @dataclass(frozen=True)
 class Stream:
-    """A share of every batch, at a long side drawn from one of two ranges."""
+    """A share of a batch from one field of `Sources`, scaled to a long side within `sides`."""
 
-    samples: Sequence[Sample]
-    small_share: float
-    small_sides: tuple[int, int]
-    large_share: float
-    large_sides: tuple[int, int]
+    source: str
+    share: float
+    sides: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Mix:
+    """A kind of batch. Each mixes cameras and photos, so that batch norm sees them as one."""
+
+    canvas: tuple[int, int]
+    mosaic: bool
+    streams: tuple[Stream, ...]
+
+
+WINDOWS = Mix(
+    (256, 160),
+    True,
+    (
+        Stream("cameras", 0.40, (640, 2200)),
+        Stream("port", 0.13, (560, 1500)),
+        Stream("photos", 0.40, (80, 320)),
+        Stream("scenes", 0.07, (400, 900)),
+    ),
+)
+LARGE_SHIPS = Mix(
+    (608, 384),
+    False,
+    (
+        Stream("cameras", 0.15, (640, 1920)),
+        Stream("port", 0.05, (640, 1280)),
+        Stream("photos", 0.75, (380, 680)),
+        Stream("scenes", 0.05, (600, 960)),
+    ),
+)
+FRAMES = Mix(
+    (640, 384),
+    False,
+    (
+        Stream("cameras", 0.36, (640, 1920)),
+        Stream("port", 0.08, (640, 1280)),
+        Stream("photos", 0.48, (280, 760)),
+        Stream("scenes", 0.08, (600, 800)),
+    ),
+)
 
 
 class MixedFeed(Feed):
-    """Every batch mixes cameras and photos at many scales, so batch norm sees them as one."""
-
-    def __init__(self, sources: Sources, recipe: Recipe, team: Team) -> None:
+    def __init__(self, sources: Sources, cycle: Sequence[Mix], recipe: Recipe, team: Team) -> None:
         super().__init__(sources.photos, 640, recipe, team)
-        self.streams = [
-            Stream(sources.cameras, 0.40, (640, 2200), 0.15, (640, 1920)),
-            Stream(sources.port, 0.13, (560, 1500), 0.05, (640, 1280)),
-            Stream(sources.photos, 0.40, (80, 320), 0.75, (380, 680)),
-            Stream(sources.scenes, 0.07, (400, 900), 0.05, (600, 960)),
-        ]
+        self.sources, self.cycle = sources, cycle
         self.caches: dict[Sample, PictureCache] = {}
 
     def __len__(self) -> int:
@@ -69,26 +98,26 @@ class MixedFeed(Feed):
     def epoch(self, number: int, progress: Callable[[], float]) -> Iterator[tuple[Tensor, Targets]]:
         rng = np.random.default_rng([self.recipe.seed, number])
         for step in range(STEPS):
-            large = step % LARGE_EVERY == LARGE_EVERY // 2
-            view = View(LARGE_CANVAS if large else SMALL_CANVAS, 1, windowed=True)
-            pictures = [self._draw(large, view, rng) for _ in range(self.batch)]
-            yield augment(pictures, view, self.recipe, large, rng, self.team.device)
+            mix = self.cycle[step % len(self.cycle)]
+            pictures = [self._draw(mix, rng) for _ in range(self.batch)]
+            view = View(mix.canvas, 1, windowed=True)
+            yield augment(pictures, view, self.recipe, not mix.mosaic, rng, self.team.device)
 
-    def _draw(self, large: bool, view: View, rng: np.random.Generator) -> Labelled:
-        shares = [stream.large_share if large else stream.small_share for stream in self.streams]
-        picture = self._part(self.streams[rng.choice(len(shares), p=shares)], large, view, rng)
-        if (picture.shape < view.canvas).all():
-            picture = _pasted(picture, self._part(self.streams[0], large, view, rng), rng)
+    def _draw(self, mix: Mix, rng: np.random.Generator) -> Labelled:
+        chosen = rng.choice(len(mix.streams), p=[stream.share for stream in mix.streams])
+        picture = self._part(mix.streams[chosen], mix.canvas, rng)
+        if (picture.shape < mix.canvas).all():
+            picture = _pasted(picture, self._part(mix.streams[0], mix.canvas, rng), rng)
         return picture
 
-    def _part(self, stream: Stream, large: bool, view: View, rng: np.random.Generator) -> Labelled:
-        sample = stream.samples[rng.integers(len(stream.samples))]
+    def _part(self, stream: Stream, canvas: tuple[int, int], rng: np.random.Generator) -> Labelled:
+        samples = getattr(self.sources, stream.source)
+        sample = samples[rng.integers(len(samples))]
         side = max(sample.width, sample.height)
-        sides = stream.large_sides if large else stream.small_sides
-        scale = np.exp(rng.uniform(*np.log(sides))) / side
+        scale = np.exp(rng.uniform(*np.log(stream.sides))) / side
 
         pixels = self.caches.setdefault(sample, PictureCache(side))(sample)
-        reach = np.divide(view.canvas, scale * (1 - self.recipe.zoom))
+        reach = np.divide(canvas, scale * (1 - self.recipe.zoom))
         part = Labelled(pixels, labelled_boxes(sample, side)).part(reach, rng)
         shape = np.maximum(part.shape * scale, 1).round().astype(int)
         rows = part.rows * np.append(np.tile(shape / part.shape, 2), 1)
@@ -108,7 +137,9 @@ def _pasted(photo: Labelled, ground: Labelled, rng: np.random.Generator) -> Labe
     return Labelled(pixels, np.vstack([visible, photo.rows + np.array([left, top, left, top, 0])]))
 
 
-def train_stage(sources: Sources, recipe: Recipe, out: Path, donor: Path | None) -> Path:
+def train_stage(
+    sources: Sources, cycle: Sequence[Mix], recipe: Recipe, out: Path, donor: Path | None
+) -> Path:
     # The loop wants something to validate. Scores come from benchmarks.bundled.score instead.
     dataset = Dataset(DATA, ("vessel",), {"train": sources.photos, "val": sources.scenes[:8]})
     with joined("auto") as team:
@@ -117,22 +148,26 @@ def train_stage(sources: Sources, recipe: Recipe, out: Path, donor: Path | None)
             loop = session.resume(Checkpoint.read(last))
         else:
             loop = session.begin("fast", preset("fast"), recipe, donor and Donor.read(donor), None)
-        loop.feed = MixedFeed(sources, loop.state.recipe, team)
+        loop.feed = MixedFeed(sources, cycle, loop.state.recipe, team)
         loop.clock.steps_per_epoch, loop.clock.steps = STEPS, STEPS * len(loop.state.history)
         loop.card = replace(loop.card, training_data=CREDITS, notes=())
         loop.run()
     return last
 
 
-def main(epochs: int = 30, final_epochs: int = 8, out: Path = Path("runs/bundled")) -> None:
+def main(epochs: tuple[int, int, int] = (30, 3, 2), out: Path = Path("runs/bundled")) -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     sources = Sources.read()
     recipe = Recipe(
         size="640", adaptive_canvas=False, mosaic=0.5, zoom=0.15, shift=0.05, backbone_rate=0.5
     )
-    first = train_stage(sources, recipe.changed({"epochs": epochs}), out / "held-out", None)
-    final = {"epochs": final_epochs, "learning_rate": 0.0015, "seed": 1}
-    train_stage(sources.with_unseen(), recipe.changed(final), out / "final", first)
+    cycle = [WINDOWS] * 8 + [LARGE_SHIPS] + [WINDOWS] * 7
+    last = train_stage(sources, cycle, recipe.changed({"epochs": epochs[0]}), out / "windows", None)
+    recipe = recipe.changed({"epochs": epochs[1], "batch": 8, "nominal_batch": 8})
+    recipe = recipe.changed({"learning_rate": 0.002, "seed": 1})
+    last = train_stage(sources, [FRAMES], recipe, out / "held-out", last)
+    recipe = recipe.changed({"epochs": epochs[2], "learning_rate": 0.0012, "seed": 2})
+    train_stage(sources.with_unseen(), [FRAMES], recipe, out / "final", last)
 
 
 if __name__ == "__main__":
