@@ -17,7 +17,7 @@ CONF = 0.35
 IOU = 0.5
 """Below the usual 0.7, at which loose boxes on a large hull count as several ships."""
 NOTES = (
-    "Scores are those of the stage before the last, on two cameras and a photo set it had not seen.",
+    "Scores are those of the stage before the last, on two cameras and a photo set left out.",
     "On a new camera it misses many distant boats, and fires on quays, cranes and buoys. "
     "Fine-tune it before you rely on its counts.",
     "The backbone began as timm's mobilenetv4_conv_small.e2400_r224_in1k (Apache-2.0), "
