@@ -16,12 +16,16 @@ from hullsight.runtime.onnx_backend import OnnxBackend
 from tests.models.weights import shaken
 
 
+def take_batch_statistics(network):
+    scenes = np.stack([harbour_picture(seed, 160, 96)[0] for seed in range(4)])
+    torch.optim.swa_utils.update_bn([normalised(torch.tensor(scenes))], network)
+
+
 def network_and_card(model, **switches):
     architecture = with_switches(model, switches)
     network = shaken(Network(architecture, 2))
-    # With true batch statistics, or activations grow from layer to layer beyond any tolerance.
-    scenes = np.stack([harbour_picture(seed, 160, 96)[0] for seed in range(4)])
-    torch.optim.swa_utils.update_bn([normalised(torch.tensor(scenes))], network)
+    if architecture.backbone:  # Or its activations grow from layer to layer beyond any tolerance.
+        take_batch_statistics(network)
     return network, ModelCard(model, ("a", "渡船"), 96, architecture)
 
 
@@ -45,6 +49,13 @@ def test_an_export_is_plain_onnx_that_takes_any_size(tmp_path, model, switches):
         Predictor(network)(torch.tensor(images)), backend(images), strict=True
     ):
         np.testing.assert_allclose(exported, ours.detach(), atol=1e-2, rtol=1e-3)
+
+
+def test_a_network_that_magnifies_rounding_errors_still_exports(tmp_path):
+    network, card = network_and_card("msc-yolo")
+    take_batch_statistics(network)
+    onnx_file.export_onnx(network, card, tmp_path / "model.onnx")
+    assert OnnxBackend(tmp_path / "model.onnx").card == card
 
 
 def test_an_export_that_disagrees_is_not_kept(tmp_path, monkeypatch):

@@ -5,16 +5,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from hullsight.core.arrays import Floats
 from hullsight.core.cores import usable_cores
 from hullsight.core.errors import InputError
 from hullsight.media.scene import harbour_picture
-from hullsight.models.folding import Predictor
-from hullsight.models.network import Network
+from hullsight.models.network import Network, normalised
 from hullsight.runtime.onnx_backend import OnnxBackend
 from hullsight.runtime.onnx_runtime import OnnxRuntimeEngine
 
 BOX_TOLERANCE_PX = 0.1
 SCORE_TOLERANCE = 1e-3
+NUDGE, NOISE_MARGIN = 1e-5, 10
 # Unlike the traced example in batch, width and height, so that a baked-in shape shows.
 CHECKED_SHAPE = (352, 224)
 
@@ -24,13 +25,26 @@ def check_parity(network: Network, path: Path) -> None:
     backend = OnnxBackend(path, OnnxRuntimeEngine(path, usable_cores(), "cpu"))
     width, height = backend.fixed_shape or CHECKED_SHAPE
     images = np.stack([harbour_picture(seed, width, height)[0] for seed in (0, 1)])
-    expected = Predictor(network).eval()(torch.from_numpy(images))
-    box_error, score_error = (
-        float(abs(ours.numpy() - exported).max())
-        for ours, exported in zip(expected, backend(images), strict=True)
-    )
-    if not (box_error <= BOX_TOLERANCE_PX and score_error <= SCORE_TOLERANCE):
+    inputs = normalised(torch.from_numpy(images))
+    expected = _outputs(network, inputs)
+    box_error, score_error = _differences(expected, backend(images))
+    # A barely trained network can magnify rounding errors hugely, through no fault of the export.
+    noise = torch.randn(inputs.shape, generator=torch.Generator().manual_seed(0))
+    box_noise, score_noise = _differences(expected, _outputs(network, inputs + NUDGE * noise))
+    if not (
+        box_error <= BOX_TOLERANCE_PX + NOISE_MARGIN * box_noise
+        and score_error <= SCORE_TOLERANCE + NOISE_MARGIN * score_noise
+    ):
         raise InputError(
             f"The exported {backend.card.name} disagrees with PyTorch, by {box_error:.3g} px and "
             f"{score_error:.3g} in score, so no file was written. The safetensors file still runs."
         )
+
+
+def _outputs(network: Network, inputs: torch.Tensor) -> tuple[Floats, Floats]:
+    predictions = network.eval()(inputs)
+    return predictions.boxes().numpy(), predictions.scores().numpy()
+
+
+def _differences(first: tuple[Floats, Floats], second: tuple[Floats, Floats]) -> list[float]:
+    return [float(abs(a - b).max()) for a, b in zip(first, second, strict=True)]
