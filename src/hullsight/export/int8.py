@@ -36,9 +36,8 @@ def quantise(source: Path, card: ModelCard, canvases: Iterable[Pixels], path: Pa
             return next(feeds, None)
 
     with replacing(path) as scratch:
-        logging.disable(
-            logging.WARNING
-        )  # It advises, through the root logger, steps we have taken.
+        # It gives advice through the root logger, which would then print every notice again.
+        logging.root.addHandler(silence := logging.NullHandler())
         try:
             quantization.quantize_static(
                 model,
@@ -52,7 +51,7 @@ def quantise(source: Path, card: ModelCard, canvases: Iterable[Pixels], path: Pa
                 extra_options={"CalibMovingAverage": True},
             )
         finally:
-            logging.disable(logging.NOTSET)
+            logging.root.removeHandler(silence)
         note = "INT8. Any scores on this card are the float model's."
         save_with_card(onnx.load(scratch), replace(card, notes=(*card.notes, note)), scratch)
 
