@@ -4,6 +4,7 @@
 """
 
 import compileall
+import os
 import statistics
 import subprocess
 import sys
@@ -36,6 +37,7 @@ def main(
     model: Path | None = None, hullsight: Path = Path(".venv/bin/hullsight"), turns: int = 3
 ) -> None:
     """The first turn only fills the file cache."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or the peer may compile PyTorch each time.
     ultralytics()
     compileall.compile_dir("src", quiet=1)  # As pip does on installing.
     write_image(picture := WORK / "one.jpg", harbour_picture(0, 1920, 1080)[0])
