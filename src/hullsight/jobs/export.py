@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from hullsight.core.card import ModelCard
 from hullsight.core.errors import InputError, require_extra
 from hullsight.core.size import Size, parse_size
 from hullsight.datasets.load import load_dataset
@@ -16,7 +17,6 @@ from hullsight.jobs.evaluate import evaluate
 from hullsight.jobs.model_files import find_weights
 from hullsight.media.images import read_image
 from hullsight.media.letterbox import letterbox
-from hullsight.runtime.onnx_backend import OnnxBackend
 
 CALIBRATION_PICTURES = 100
 
@@ -61,14 +61,14 @@ def export(
         return None
     with TemporaryDirectory() as folder:
         export_onnx(network, card, exact := Path(folder, out.name), layout, fixed)
-        return _to_int8(exact, out, Path(data), data_options or DataOptions())
+        return _to_int8(exact, card, out, Path(data), data_options or DataOptions())
 
 
-def _to_int8(exact: Path, out: Path, data: Path, options: DataOptions) -> Int8Cost:
+def _to_int8(exact: Path, card: ModelCard, out: Path, data: Path, options: DataOptions) -> Int8Cost:
     from hullsight.export.int8 import quantise
 
     before = evaluate(data, exact, data_options=options)
-    card, splits = OnnxBackend(exact).card, load_dataset(data, options).splits
+    splits = load_dataset(data, options).splits
     samples = splits.get("train") or next(iter(splits.values()))
     chosen = np.random.default_rng(0).permutation(len(samples))[:CALIBRATION_PICTURES]
     quantise(exact, card, (letterbox(read_image(samples[i].path), card.size) for i in chosen), out)

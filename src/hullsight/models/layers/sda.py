@@ -3,6 +3,8 @@
 The scale branch guides only through its loss, since the paper keeps it out of the fusion.
 """
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -38,8 +40,13 @@ class BranchMean(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, branches: int) -> None:
         super().__init__()
-        self.convs = [nn.Conv2d(inputs // branches, outputs, 1) for _ in range(branches)]
-        self.parts = nn.ModuleList(self.convs)
+        self.parts = nn.ModuleList(
+            nn.Conv2d(inputs // branches, outputs, 1) for _ in range(branches)
+        )
+
+    @property
+    def convs(self) -> list[nn.Conv2d]:
+        return cast(list[nn.Conv2d], list(self.parts))
 
     def forward(self, x: Tensor) -> Tensor:
         shares = zip(self.parts, x.chunk(len(self.parts), 1), strict=True)
