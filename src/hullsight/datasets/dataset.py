@@ -4,10 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
+from hullsight.core import boxes
 from hullsight.core.arrays import Bools, Floats, Ints
 from hullsight.core.errors import InputError
 
 SPLITS = ("train", "val", "test")
+_ON_LABEL_IOU = 0.5
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -23,6 +27,22 @@ class Sample:
     """[N], indices into the data set's classes."""
     crowd: Bools
     """[N]. A crowd box is neither a target nor background."""
+    ignored: Floats = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+    """[M, 4], regions that nobody has labelled, and which are no background. Boxes may overlap."""
+    camera: str | None = None
+    time_s: float | None = None
+    """Unix time."""
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.ignored) > 0
+
+    def ignores(self, xyxy: Floats) -> Bools:
+        """Whether each found box is centred in an ignored region, and is on no labelled box."""
+        centres = boxes.centres(xyxy)[:, None]
+        is_inside = ((self.ignored[:, :2] <= centres) & (centres <= self.ignored[:, 2:])).all(-1)
+        is_on_label = boxes.ious(xyxy, self.xyxy) >= _ON_LABEL_IOU
+        return np.asarray(is_inside.any(axis=1) & ~is_on_label.any(axis=1))
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from hullsight.media.images import IMAGE_SUFFIXES
 CLASS_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 CROWD_SUFFIX = ".crowd"
 """YOLO's format has no crowd flag. Such rows go in a second file, which other tools pass over."""
+IGNORE_SUFFIX = ".ignore"
+"""A third file, with a row for each region of the picture that nobody has labelled."""
 _NOTES = re.compile(r"(readme(\.\w+)?|license|labelmap)\.txt")
 
 # Words that say what kind of file a folder holds, and not which part of the set.
@@ -35,7 +37,8 @@ class Tree:
 
     pictures: list[Path] = field(default_factory=list)
     yolo: list[Path] = field(default_factory=list)
-    crowds: list[Path] = field(default_factory=list)
+    beside_yolo: list[Path] = field(default_factory=list)
+    """Files of crowd boxes and of ignored regions."""
     xml: list[Path] = field(default_factory=list)
     json: list[Path] = field(default_factory=list)
     class_files: list[Path] = field(default_factory=list)
@@ -43,7 +46,8 @@ class Tree:
 
 def walk(folders: Iterable[Path], deep: bool = True) -> Tree:
     tree = Tree()
-    lists = {".txt": tree.yolo, CROWD_SUFFIX: tree.crowds, ".xml": tree.xml, ".json": tree.json}
+    lists = {".txt": tree.yolo, ".xml": tree.xml, ".json": tree.json}
+    lists |= dict.fromkeys((CROWD_SUFFIX, IGNORE_SUFFIX), tree.beside_yolo)
     lists |= dict.fromkeys(IMAGE_SUFFIXES, tree.pictures)
     seen = set()
 

@@ -59,6 +59,8 @@ class Labels:
     """The width and height that the file claims for the picture."""
     fractions: bool = False
     """Whether corners run from 0 to 1 rather than in pixels."""
+    ignored: Floats | None = None
+    """[M, 4], the corners of regions that nobody has labelled, from 0 to 1."""
 
 
 class NamedPicture(NamedTuple):

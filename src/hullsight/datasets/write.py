@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from hullsight.core.progress import track
@@ -13,40 +14,71 @@ from hullsight.datasets.dataset import Dataset, Sample
 from hullsight.datasets.folders import inner_folders, is_special_name, stem_key, words
 from hullsight.datasets.formats import coco, voc, yolo
 from hullsight.datasets.options import LabelFormat
+from hullsight.datasets.origins import ORIGINS_FILE, write_origins
 
 HEADING = "# Written by Hullsight.\n"
+PARTIAL = "partial"
 WRITTEN_NAMES = (
     "images", "labels", "JPEGImages", "Annotations", "ImageSets", "data.yaml", "train.json",
-    "val.json", "test.json",
+    "val.json", "test.json", PARTIAL, ORIGINS_FILE,
 )  # fmt: skip
 
 
 def write_dataset(dataset: Dataset, folder: Path, to: LabelFormat) -> None:
     """Write labels, a data.yaml, and byte-for-byte copies of the pictures."""
-    config: dict[str, object] = {}
+    written = []
     for split, samples in dataset.splits.items():
         # VOC keeps the pictures of all splits in one folder.
         names = _unique_names(dataset.samples() if to == "voc" else samples)
-        pictures = folder / "JPEGImages" if to == "voc" else folder / "images" / split
-        pictures.mkdir(parents=True, exist_ok=True)
-        copies = [replace(sample, path=Path(names[sample.path])) for sample in samples]
-        pairs = zip(samples, copies, strict=True)
-        for sample, copy in track(pairs, f"Writing {split}", len(copies)):
-            shutil.copyfile(sample.path, pictures / copy.path)
+        pictures = Path("JPEGImages") if to == "voc" else Path("images", split)
+        (folder / pictures).mkdir(parents=True, exist_ok=True)
+        copies = []
+        for sample in track(samples, f"Writing {split}", len(samples)):
+            copy = replace(sample, path=Path(names[sample.path]))
+            if to != "yolo":
+                copy = _with_ignored_as_crowds(copy, len(dataset.classes))
+            home = folder / PARTIAL if copy.is_partial else folder
+            (home / pictures).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(sample.path, home / pictures / copy.path)
             if to == "yolo":
-                yolo.write_label(folder / "labels" / split / f"{copy.path.stem}.txt", copy)
+                yolo.write_label(home / "labels" / split / f"{copy.path.stem}.txt", copy)
             elif to == "voc":
                 label = folder / "Annotations" / f"{copy.path.stem}.xml"
                 voc.write_label(label, copy, dataset.classes)
-        if to == "yolo":
-            config[split] = f"images/{split}"
-        elif to == "coco":
+            copies.append(copy)
+            written.append(replace(copy, path=home / pictures / copy.path))
+        if to == "coco":
             coco.write(folder / f"{split}.json", copies, dataset.classes)
-        else:
+        elif to == "voc":
             listing = folder / "ImageSets" / "Main" / f"{split}.txt"
             listing.parent.mkdir(parents=True, exist_ok=True)
             listing.write_text("".join(f"{copy.path.stem}\n" for copy in copies), encoding="utf-8")
-    _write_config(folder / "data.yaml", config, dataset)
+    write_origins(folder, written)
+    _write_config(folder / "data.yaml", _yolo_folders(dataset) if to == "yolo" else {}, dataset)
+
+
+def _yolo_folders(dataset: Dataset) -> dict[str, object]:
+    """Other tools would take all that is unlabelled for background, and pass over `partial`."""
+    folders: dict[str, object] = {split: f"images/{split}" for split in dataset.splits}
+    partial = {
+        split: f"{PARTIAL}/images/{split}"
+        for split, samples in dataset.splits.items()
+        if any(sample.is_partial for sample in samples)
+    }
+    return folders | {PARTIAL: partial} if partial else folders
+
+
+def _with_ignored_as_crowds(sample: Sample, class_count: int) -> Sample:
+    """VOC and COCO can leave out a region only for one class at a time."""
+    if not (count := len(sample.ignored)):
+        return sample
+    return replace(
+        sample,
+        xyxy=np.vstack([sample.xyxy, np.tile(sample.ignored, (class_count, 1))]),
+        class_ids=np.append(sample.class_ids, np.arange(class_count).repeat(count)),
+        crowd=np.append(sample.crowd, np.ones(count * class_count, bool)),
+        ignored=sample.ignored[:0],
+    )
 
 
 def _write_config(path: Path, config: dict[str, object], dataset: Dataset) -> None:

@@ -61,6 +61,10 @@ class ClassMatch:
             for found in detections
         ]
         matched = [found[found.class_ids >= 0] for found in matched]
+        matched = [
+            found[~sample.ignores(found.xyxy)] if sample.is_partial else found
+            for sample, found in zip(samples, matched, strict=True)
+        ]
         if (np.bincount(of_detector[of_detector >= 0]) > 1).any():
             # One ship may have had a box in each of the classes that are now one.
             matched = [suppress(found, ModelCard.iou, False, len(found)) for found in matched]

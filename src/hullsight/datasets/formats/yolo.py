@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from hullsight.core import boxes
+from hullsight.core.arrays import Floats
 from hullsight.core.errors import InputError
 from hullsight.datasets.dataset import Sample
 from hullsight.datasets.findings import Fault, Findings, Notice, Repair
-from hullsight.datasets.folders import CROWD_SUFFIX
+from hullsight.datasets.folders import CROWD_SUFFIX, IGNORE_SUFFIX
 from hullsight.datasets.labels import (
     Boxes,
     LabelBox,
@@ -35,16 +36,31 @@ def read(
     file: Path,
     picture: Path,
     names: Mapping[int, str],
-    crowd_files: Collection[Path],
+    beside: Collection[Path],
     encoding: str | None,
     findings: Findings,
 ) -> Labels:
-    if crowd_files and (crowd_file := file.with_suffix(CROWD_SUFFIX)) in crowd_files:
+    """`beside` are the set's files of crowd boxes and of ignored regions."""
+    if beside and (crowd_file := file.with_suffix(CROWD_SUFFIX)) in beside:
         crowds = [box._replace(crowd=True) for box in _rows(crowd_file, names, encoding, findings)]
         found = Boxes.of([*_rows(file, names, encoding, findings), *crowds])
     else:
         found = _plain_rows(file, names) or Boxes.of(_rows(file, names, encoding, findings))
-    return Labels(picture, file, found, fractions=True)
+    ignored = None
+    if beside and (ignore_file := file.with_suffix(IGNORE_SUFFIX)) in beside:
+        ignored = _regions(ignore_file, encoding, findings)
+    return Labels(picture, file, found, fractions=True, ignored=ignored)
+
+
+def _regions(file: Path, encoding: str | None, findings: Findings) -> Floats:
+    rows = []
+    for line, text in read_lines(file, "label file", encoding).items():
+        with findings.catching(Fault.BAD_LABEL, file, line):
+            values = [parse_number(field) for field in text.partition("#")[0].split()]
+            if len(values) not in (0, 4) or not all(0 <= value <= 1 for value in values):
+                raise InputError("an ignored region is `x y width height`, each from 0 to 1.")
+            rows += values
+    return boxes.from_cxcywh(np.reshape(rows, (-1, 4))).clip(0, 1)
 
 
 def _plain_rows(file: Path, names: Mapping[int, str]) -> Boxes | None:
@@ -130,11 +146,19 @@ def _parse_row(fields: list[str], names: Mapping[int, str]) -> tuple[str, list[f
 
 
 def write_label(path: Path, sample: Sample) -> None:
-    fractions = boxes.to_cxcywh(sample.xyxy.astype(float)) / ([sample.width, sample.height] * 2)
+    def as_text(xyxy: Floats) -> list[str]:
+        fractions = boxes.to_cxcywh(xyxy.astype(float)) / ([sample.width, sample.height] * 2)
+        return [" ".join(f"{value:.8f}" for value in box) + "\n" for box in fractions]
+
     rows: dict[bool, str] = {False: "", True: ""}
-    for class_id, box, crowd in zip(sample.class_ids, fractions, sample.crowd, strict=True):
-        rows[bool(crowd)] += f"{class_id} {' '.join(f'{value:.8f}' for value in box)}\n"
+    for class_id, box, crowd in zip(
+        sample.class_ids, as_text(sample.xyxy), sample.crowd, strict=True
+    ):
+        rows[bool(crowd)] += f"{class_id} {box}"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(rows[False], encoding="utf-8")
     if rows[True]:
         path.with_suffix(CROWD_SUFFIX).write_text(rows[True], encoding="utf-8")
+    if sample.is_partial:
+        regions = "".join(as_text(sample.ignored))
+        path.with_suffix(IGNORE_SUFFIX).write_text(regions, encoding="utf-8")

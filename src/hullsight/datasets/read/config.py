@@ -1,7 +1,7 @@
 """A set's data.yaml."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import yaml
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from hullsight.core.errors import InputError, describe_faults
 from hullsight.core.text import decode_text
-from hullsight.datasets.dataset import ClassTags
+from hullsight.datasets.dataset import SPLITS, ClassTags
 from hullsight.datasets.folders import name_key, split_named
 from hullsight.datasets.labels import read_limited
 
@@ -23,10 +23,17 @@ class Config(BaseModel):
     train: list[str] = []
     val: list[str] = []
     test: list[str] = []
+    partial: dict[Literal["train", "val", "test"], str] = {}
+    """Each split's folder of partly labelled pictures, which other tools must not read."""
     nc: int | None = None
     names: dict[int, str] = {}
     class_tags: dict[str, ClassTags] = {}
     similarity: list[list[float]] | None = None
+
+    def entries(self) -> list[tuple[str, str]]:
+        """Each folder or file that it names, after its split."""
+        whole = [(split, entry) for split in SPLITS for entry in getattr(self, split)]
+        return [*whole, *self.partial.items()]
 
     @field_validator("train", "val", "test", mode="before")
     @classmethod

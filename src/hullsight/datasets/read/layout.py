@@ -7,7 +7,6 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from hullsight.core.errors import InputError
-from hullsight.datasets.dataset import SPLITS
 from hullsight.datasets.findings import Findings, Notice
 from hullsight.datasets.folders import (
     Tree,
@@ -58,7 +57,7 @@ def find_layout(path: Path, encoding: str | None, findings: Findings) -> FolderL
             f"{path} is not a data set. Give a data.yaml, a file of labels or a folder."
         )
     config = read_config(path, encoding)
-    if config.train or config.val or config.test:
+    if config.entries():
         return _from_config(path, config, encoding, findings)
     return FolderLayout(path, config, *_from_folder(path.parent, encoding))
 
@@ -81,7 +80,7 @@ def _from_config(
     listed: dict[str, list[Path]] = defaultdict(list)
     exports = {}
     folders: dict[Path, list[str]] = defaultdict(list)
-    for split, written in ((name, entry) for name in SPLITS for entry in getattr(config, name)):
+    for split, written in config.entries():
         entry = _locate_entry(written, config.path, file.parent)
         if entry is None and split == "test":  # Roboflow names one even where there is none.
             findings.add(Notice.MISSING_SPLIT, file, detail=f"test: {written}")

@@ -1,7 +1,7 @@
 """Reading data sets in place, in any layout and format."""
 
 import logging
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from hullsight.datasets.findings import Fault, Findings, Notice, Repair
 from hullsight.datasets.folders import absolute
 from hullsight.datasets.labels import Labels
 from hullsight.datasets.options import DataOptions
+from hullsight.datasets.origins import read_origins, with_origin
 from hullsight.datasets.read.repairs import PictureSize, find_resized, to_samples
 from hullsight.datasets.read.source import LabelSource
 from hullsight.media.images import read_shape
@@ -77,14 +78,15 @@ def inspect_dataset(sources: Sources, options: DataOptions = DataOptions()) -> I
 
     shapes = _read_shapes(all_labels, findings)
     resized = find_resized(all_labels, shapes)
+    roots = (source.layout.root for source in read)
+    origins = dict(ChainMap(*(read_origins(root, options.encoding) for root in roots)))
     samples: dict[str, list[Sample]] = {}
     for split, entries in splits.items():
         readable = [labels for labels in entries if labels.picture in shapes]
         for start in range(0, len(readable), _REPAIRED_AT_ONCE):
             chunk = readable[start : start + _REPAIRED_AT_ONCE]
-            samples.setdefault(split, []).extend(
-                to_samples(chunk, shapes, resized, class_map, findings)
-            )
+            repaired = to_samples(chunk, shapes, resized, class_map, findings)
+            samples.setdefault(split, []).extend(with_origin(it, origins) for it in repaired)
     configs = {source.layout.file: source.layout.config for source in read}
     dataset = Dataset(
         source=read[0].layout.file,

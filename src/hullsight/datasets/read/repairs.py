@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -69,10 +70,18 @@ def to_samples(
 
     xyxy, class_ids, crowd = xyxy[kept].astype(np.float32), class_ids[kept], crowd[kept]
     starts = np.searchsorted(owners[kept], np.arange(len(entries) + 1)).tolist()
-    return [
+    samples = [
         Sample(labels.picture, *size, xyxy[start:stop], class_ids[start:stop], crowd[start:stop])
         for labels, size, (start, stop) in zip(entries, sizes, pairwise(starts), strict=True)
     ]
+    return list(map(_with_ignored, samples, entries))
+
+
+def _with_ignored(sample: Sample, labels: Labels) -> Sample:
+    if labels.ignored is None:
+        return sample
+    regions = labels.ignored * ([sample.width, sample.height] * 2)
+    return replace(sample, ignored=regions.astype(np.float32))
 
 
 def _is_repeat(rows: Floats) -> Bools:

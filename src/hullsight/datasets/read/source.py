@@ -132,7 +132,7 @@ class LabelSource:
     def _read_files(self, label_of: dict[Path, Path]) -> None:
         layout, encoding, findings = self.layout, self._encoding, self._findings
         names_in = cache(lambda folder: self._names_in(Path(*folder)))
-        crowd_files = set(layout.tree.crowds)
+        beside = set(layout.tree.beside_yolo)
         listed = layout.listed or by_folder_name(layout, label_of)
         # A split with no label file at all has not been labelled: its ships are not background.
         listed = {split: part for split, part in listed.items() if any(map(label_of.get, part))}
@@ -155,7 +155,7 @@ class LabelSource:
                     )
                 with findings.catching(Fault.BAD_LABEL, file):
                     entries.append(
-                        yolo.read(file, picture, names, crowd_files, encoding, findings)
+                        yolo.read(file, picture, names, beside, encoding, findings)
                         if is_yolo
                         else _NAMING[file.suffix.lower()].read(file, picture, encoding, findings)
                     )
