@@ -13,7 +13,7 @@ from hullsight.watch.site.load import load_site
 from hullsight.watch.store.outages import find_outages
 from hullsight.watch.store.store import Store
 from hullsight.web.health import find_problems
-from hullsight.web.setups import Setups
+from hullsight.web.setups import save_setup, setup_of
 from tests.support.clips import write_clip
 from tests.support.console import LANDMARKS
 from tests.support.graphs import picture
@@ -139,8 +139,7 @@ def test_a_moved_view_outlasts_a_restart_until_the_same_calibration_is_saved(tmp
         show(boat("red", seed=1))
         assert north.status.cause == ELSEWHERE
         assert any("has moved" in problem for problem in find_problems(service))
-        setups = Setups(service)
-        setups.save(north, setups.of(north), None)
+        save_setup(service, north, setup_of(north), None)
         show(boat("green", seed=1))
         until(lambda: north.status.state == "running")
     with watching() as (service, show):

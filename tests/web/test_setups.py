@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hullsight.core.errors import InputError
-from hullsight.watch.site.edit import with_camera_keys
-from hullsight.watch.site.load import load_site, parse_site
-from hullsight.web.setups import Setup, write_setup
+from hullsight.watch.site.edit import with_camera_changes, with_camera_keys
+from hullsight.watch.site.load import load_site, parse_site, read_site_text, write_site_text
+from hullsight.watch.site.settings import CameraSettings
+from hullsight.web.setups import Setup
 from tests.support.console import CAMERA, LANDMARKS, running_console
 from tests.support.rig import LINE
 
@@ -37,6 +38,12 @@ OUTLINES = [[[0, 0], [1, 0], [1, 1]], [[0.1, 0.1], [0.5, 0.1], [0.5, 0.5]]]
 
 def line(name, x=0.5, **directions):
     return {"name": name, "points": [[x, 0], [x, 1]], "directions": directions}
+
+
+def write_setup(path, name, old, new):
+    running = CameraSettings(name=name, source="rtsp://192.0.2.1/", **dict(old))
+    text = with_camera_changes(read_site_text(path), path, running, new.keys_unlike(old))
+    write_site_text(path, text)
 
 
 def comment_lines(text):

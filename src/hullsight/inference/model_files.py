@@ -9,13 +9,17 @@ SHIPPED = ("msc-yolo", "ak-dsam-yolov13")
 """The papers' models, trained on SeaShips, whose files lie beside the bundled model's."""
 
 
+def shipped_file(name: str, suffix: str = ".onnx") -> Path:
+    return BUNDLED.with_name(f"{name}{suffix}")
+
+
 def _located(model: Path | str | None, suffix: str) -> Path:
     """None is the bundled model. A file or folder of the user's beats a shipped model's name."""
     if model is None:
         return BUNDLED.with_suffix(suffix)
     if str(model) not in SHIPPED or Path(model).exists():
         return Path(model).expanduser()
-    if not (path := BUNDLED.with_name(f"{model}{suffix}")).is_file():
+    if not (path := shipped_file(str(model), suffix)).is_file():
         raise InputError(
             f"This copy of Hullsight has no {path.name}. Train one with `hullsight train DATA "
             f"--model {model} --out RUN`, and give that folder."

@@ -119,7 +119,8 @@ class TrackedVessel:
         self.id, self.first_seen_s, self.age_s = hidden.id, hidden.first_seen_s, hidden.age_s
         self.hull = max(self.hull[0], hidden.hull[0]), max(self.hull[1], hidden.hull[1])
         self.berth, self.is_sure = hidden.berth, self.is_sure or hidden.is_sure
-        self.vote.add(hidden.vote.totals)
+        if self.vote.is_like(hidden.vote):
+            self.vote.add(hidden.vote.totals)
 
     def rescale(self, across: float, down: float) -> None:
         def scaled(values: tuple[float, ...]) -> Any:

@@ -46,11 +46,15 @@ class Tracker:
     """
 
     def __init__(self, conf: float = 0.25, type_conf: float = 0.5) -> None:
-        self._conf, self._type_conf = max(conf, 1e-6), type_conf
+        self.believe(conf, type_conf)
         self._shape: tuple[int, int] | None = None
         self._serials, self._ids = count(1), count(1)
         self._time_s = math.inf
         self.clear()
+
+    def believe(self, conf: float, type_conf: float) -> None:
+        """Take the thresholds of the model whose boxes come next."""
+        self._conf, self._type_conf = max(conf, 1e-6), type_conf
 
     def clear(self) -> None:
         """End every track. Their ids are not used again."""
@@ -122,13 +126,15 @@ class Tracker:
         strengths = np.minimum(found.scores / self._conf, 1)
         rows, taken, evidence = match(self._vessels, expected, cxcywh, strengths, clutter)
         filters = expected.take(rows).correct(cxcywh[taken])
-        sightings = self._sightings(filters, found[taken])
+        sightings, blank = self._sightings(filters, found[taken]), self._blank_vote(found)
         for row, state, sighting, worth in zip(
             rows.tolist(), filters.pack(), sightings, evidence.tolist(), strict=True
         ):
             vessel = self._vessels[row]
             vessel.state[...] = state
             vessel.evidence = max(vessel.evidence + worth, 0)
+            if not vessel.vote.is_like(blank):  # The model was changed.
+                vessel.vote = self._blank_vote(found)
             vessel.see(sighting)
         return taken
 
@@ -156,12 +162,14 @@ class Tracker:
         doubled = (ious(found.xyxy[spare], found.xyxy) > DUPLICATE_IOU) & outranked
         fresh = found[spare[~doubled.any(axis=1)]]
         filters = Filters.start(to_cxcywh(fresh.xyxy.astype(float)))
-        type_conf = None if found.probabilities is None else self._type_conf
         for state, sighting in zip(filters.pack(), self._sightings(filters, fresh), strict=True):
-            serial, vote = next(self._serials), TypeVote(found.classes, type_conf)
+            serial, vote = next(self._serials), self._blank_vote(found)
             candidate = TrackedVessel(serial, state.copy(), self._time_s, sighting, vote)
             candidate.see(sighting)
             self._vessels.append(candidate)
+
+    def _blank_vote(self, found: Detections) -> TypeVote:
+        return TypeVote(found.classes, None if found.probabilities is None else self._type_conf)
 
     def _confirm(self) -> None:
         newcomers = [vessel for vessel in self._vessels if not vessel.id and vessel.is_proven]

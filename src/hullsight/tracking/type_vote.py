@@ -40,6 +40,10 @@ class TypeVote:
     def add(self, ballot: list[float]) -> None:
         self.totals = list(map(add, self.totals, ballot)) if self.totals else ballot
 
+    def is_like(self, other: "TypeVote") -> bool:
+        """Whether a ballot means the same in both."""
+        return (self.classes, self.type_conf) == (other.classes, other.type_conf)
+
     @property
     def label(self) -> str:
         if self.type_conf is None:

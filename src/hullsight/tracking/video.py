@@ -48,16 +48,25 @@ class VideoTracker:
     """
 
     def __init__(self, detector: Detector, *, fixed_camera: bool = False) -> None:
-        self.conf = detector.conf
-        self._detector = detector.for_tracking(detection_floor(self.conf))
         self.masks = Masks()
         """They may be replaced between frames."""
-        self.tracker, self._doubles = Tracker(self.conf, detector.card.type_conf), Doubles()
+        self.smallest_px = 0.0
+        """A track is left out until the longer side of its box has once reached this."""
+        self.tracker, self._doubles, self._large = Tracker(), Doubles(), set[int]()
         self._fixed_camera, self.sight = fixed_camera, Sight()
         self._shape: tuple[int, int] | None = None
         self._sharp_pass: SharpPass | None = None
         self.detecting_s = 0.0
         """The time that `update` has spent in detecting."""
+        self._given: Detector | None = None
+        self.use(detector)
+
+    def use(self, detector: Detector) -> None:
+        """Go on with another model or threshold. The tracks carry on."""
+        if detector is not self._given:
+            self._given, self.conf, self._sharp_pass = detector, detector.conf, None
+            self._detector = detector.for_tracking(detection_floor(self.conf))
+            self.tracker.believe(self.conf, detector.card.type_conf)
 
     def update(self, frame: DecodedFrame) -> TrackedFrame:
         """Take the next frame."""
@@ -72,7 +81,7 @@ class VideoTracker:
 
     def wait(self, time_s: float) -> list[Track]:
         """Let time pass with no frame, and give the tracks that are still remembered."""
-        return self.tracker.update(Detections.empty(()), time_s)
+        return self._large_enough(self.tracker.update(Detections.empty(()), time_s))
 
     def _track(self, frame: DecodedFrame, found: Detections) -> TrackedFrame:
         """All that follows the pass over the whole frame. Only this may use earlier frames."""
@@ -92,12 +101,23 @@ class VideoTracker:
         if self.sight.is_frozen:  # Its vessels have long gone on.
             found = Detections.empty(())
         if view is not ViewState.STEADY:
-            tracks = self.tracker.tracks()
+            tracks = self._large_enough(self.tracker.tracks())
         else:
-            tracks = self.tracker.update(found, time_s, frame.shape)
+            tracks = self._large_enough(self.tracker.update(found, time_s, frame.shape))
             self._doubles.update(tracks)
         confident = found[found.scores >= self.conf]
         return TrackedFrame(frame, time_s, view, tracks, self._doubles.ids, confident, self.masks)
+
+    def _large_enough(self, tracks: list[Track]) -> list[Track]:
+        """A track that has passed stays, so a vessel about the limit is not cut into pieces."""
+
+        def is_large(track: Track) -> bool:
+            left, top, right, bottom = track.xyxy
+            return track.id in self._large or max(right - left, bottom - top) >= self.smallest_px
+
+        tracks = list(filter(is_large, tracks))
+        self._large = {track.id for track in tracks}
+        return tracks
 
     def _with_sharp_pass(self, frame: DecodedFrame, found: Detections, time_s: float) -> Detections:
         started_s, predictor = time.perf_counter(), self._detector.predictor

@@ -31,7 +31,7 @@ class EventWriter:
         self._records: list[Record] = []
         self._spans: dict[tuple[str, float], UptimeSpan] = {}
         self._lock, self._wake, self._closing = Lock(), Signal(), Signal()
-        self._prune_at_s, self._photo_bytes = 0.0, 0
+        self._writing, self._prune_at_s, self._photo_bytes = Lock(), 0.0, 0
         self.fault: str | None = None
         """Why the store cannot be written, if it cannot."""
         self.low_on_space = False
@@ -55,6 +55,14 @@ class EventWriter:
                 self._records.append(record if fits else Record(record.event))
                 self._wake.set()
             self._spans |= {(each.camera, each.start_s): each for each in spans}
+
+    def flush(self) -> None:
+        """Write what waits, now. If the store cannot be written, it waits on."""
+        with self._writing:
+            self._write()
+
+    def keep(self, keep_days: float, keep_photos_days: float) -> None:
+        self._retention = keep_days, keep_photos_days
 
     def close(self) -> None:
         self._closing.set()
@@ -84,7 +92,7 @@ class EventWriter:
             self._wake.wait(HEARTBEAT_S)
             self._wake.clear()
             self._prune()
-            self._write()
+            self.flush()
             if self.fault:
                 time.sleep(0.5)
 

@@ -13,7 +13,7 @@ from hullsight.tracking.sight import Blindness
 from hullsight.watch.counting.counter import EventCounter
 from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.pace import OVERLOAD, PAUSED, PauseDetector
-from hullsight.watch.pipeline import STOPPED, CameraPipeline, Observer, cause_of
+from hullsight.watch.pipeline import CameraPipeline, Observer, cause_of
 from hullsight.watch.site.secrets import fill_in_camera
 from hullsight.watch.status import MAX_LAG_S, CameraStatus, State
 from hullsight.watch.store.store import Store
@@ -57,9 +57,9 @@ class LiveCamera(CameraPipeline):
                 self._lose(cause)
             self._uptime.add(self.finish(cause))
             raise
-        self._uptime.add(self.finish(STOPPED))
+        self._uptime.add(self.finish(self._stop_cause))
         if self._state in (State.RUNNING, State.LAGGING):
-            self._lose(STOPPED)
+            self._lose(self._stop_cause)
         self.home_view.save()
 
     def _follow_camera(self) -> None:

@@ -18,6 +18,8 @@ from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.events.event import Record
 from hullsight.watch.home_view import HomeView
 from hullsight.watch.pace import Pace
+from hullsight.watch.site.layout import CameraLayout
+from hullsight.watch.site.settings import CameraSettings
 from hullsight.watch.status import CameraStatus, Snapshot, State
 from hullsight.watch.store.store import Store
 from hullsight.watch.uptime import UptimeLog
@@ -46,6 +48,7 @@ class CameraPipeline(ABC):
         observer: Observer | None = None,
     ) -> None:
         self.settings, self.counter = counter.camera, counter
+        self.detector, self._stop_cause = detector, STOPPED
         self._video = VideoTracker(detector, fixed_camera=True)
         self._uptime = UptimeLog(self.settings.name, event_writer)
         self.home_view = HomeView(self._video.sight, counter, store)
@@ -80,8 +83,21 @@ class CameraPipeline(ABC):
             events=dict(self._uptime.counts),
         )
 
-    def stop(self) -> None:
+    def stop(self, cause: str = STOPPED) -> None:
+        self._stop_cause = cause
         self._stopping.set()
+
+    def change(self, settings: CameraSettings, detector: Detector) -> None:
+        """Take these up from the next frame on. Tracks carry on. Any thread may call it."""
+        counter, old = self.counter, self.settings
+        is_redrawn = (layout := CameraLayout.part_of(settings)) != CameraLayout.part_of(old)
+        if is_redrawn:
+            counter.layout = layout
+        if settings.calibration != old.calibration:
+            counter.calibration, is_redrawn = settings.calibration, True
+        self.settings, counter.camera, self.detector = settings, settings, detector
+        if is_redrawn:
+            self.home_view.accept()
 
     def see(self, frame: DecodedFrame) -> None:
         """Work on a frame that has its `utc_s`."""
@@ -97,7 +113,9 @@ class CameraPipeline(ABC):
         gap = self._pace.update(self._utc_s, self._frames_decoded)
         if gap and not self._uptime.outage:
             self._note_gap(gap)
+        self._video.use(self.detector)
         self._video.masks = Masks(layout.water, layout.ignore)
+        self._video.smallest_px = self.settings.smallest_px
         self.home_view.before_frame()
         tracked = self._video.update(frame)
         self.home_view.after_frame()

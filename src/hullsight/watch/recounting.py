@@ -16,8 +16,8 @@ from hullsight.watch.store.store import Store
 
 log = logging.getLogger(__name__)
 
-# These say where the video is or how fast it runs, and change no count.
-_CAMERA_ASIDES = {"name", "source", "start", "name_format", "time_from", "real_time"}
+# These say where the video or the model is, or how fast it runs, and change no count.
+_CAMERA_ASIDES = {"name", "source", "start", "name_format", "time_from", "real_time", "model"}
 _DETECTOR_ASIDES = {"model", "backend", "device", "threads", "compile"}
 
 

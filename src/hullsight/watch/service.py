@@ -5,16 +5,18 @@ import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event as Signal
+from threading import RLock
 from typing import TYPE_CHECKING
 
 from hullsight.core.errors import InputError
-from hullsight.core.threads import Worker, usable_cores
+from hullsight.core.threads import Worker
 from hullsight.inference.detector import Detector
 from hullsight.media.recordings import Recording
 from hullsight.watch.counting.counter import EventCounter
+from hullsight.watch.detectors import Detectors, load_detector
 from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.live_camera import LiveCamera
 from hullsight.watch.pace import PauseDetector
@@ -27,8 +29,8 @@ from hullsight.watch.recorded_camera import (
 )
 from hullsight.watch.sinks.json_lines import JsonLines
 from hullsight.watch.sinks.worker import Sink, SinkWorker, hand_over_backlogs
-from hullsight.watch.site.secrets import fill_in
-from hullsight.watch.site.settings import Site
+from hullsight.watch.site.secrets import fill_in, from_environment
+from hullsight.watch.site.settings import CameraSettings, Site
 from hullsight.watch.store.database import sole_service
 from hullsight.watch.store.store import Store
 
@@ -39,35 +41,91 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Service:
-    """Holds the running parts of a site. Any thread may use it."""
+    """Holds the running parts of a site. Any thread may use it.
+
+    When the site changes (see `reloading.py`), `site`, `detector`, `cameras` and `sink_workers`
+    are each replaced whole, so read them afresh.
+    """
 
     site: Site
     site_path: Path
     detector: Detector
+    """For uploads, and for the cameras that name no model or threshold of their own."""
+    detectors: Detectors
     store: Store
     event_writer: EventWriter
-    cameras: Mapping[str, CameraPipeline]
-    sink_workers: Sequence[SinkWorker]
     feed: "Feed | None"
+    pauses: PauseDetector
+    observer: Observer | None
     stopping: Signal
     """Set it to make `wait` return."""
+    cameras: Mapping[str, CameraPipeline] = field(default_factory=dict)
+    sink_workers: Sequence[SinkWorker] = ()
+    followers: dict[str, list[Callable[[Site], None]]] = field(default_factory=dict)
+    changing: RLock = field(default_factory=RLock)
+    """Held while the site changes."""
 
     def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Until `stopping` is set or, where all sources are files, until they end."""
         while not self.stopping.is_set():
             time.sleep(0.1)  # Not `stopping.wait`, whose lock a signal's handler may need.
-            is_running = any(camera.thread.is_alive() for camera in self.cameras.values())
+            with self.changing:
+                is_running = any(camera.thread.is_alive() for camera in self.cameras.values())
             meanwhile()
             if not is_running:
                 return
 
+    def follow(self, key: str, follower: Callable[[Site], None]) -> None:
+        """Call `follower` whenever this key of the site changes, which then needs no restart."""
+        self.followers.setdefault(key, []).append(follower)
+
+    def open_camera(
+        self,
+        camera: CameraSettings,
+        detector: Detector,
+        files: Sequence[Recording] | UnreadableError | None,
+    ) -> CameraPipeline:
+        """Its thread is yet to be started. A live camera has no `files`."""
+        if not camera.lines:
+            log.warning("%s has no lines, so it counts no passages yet.", camera.name)
+        counter = EventCounter(camera, self.feed)
+        parts = counter, detector, self.store, self.event_writer, self.observer
+        pipeline: CameraPipeline
+        if isinstance(files, UnreadableError):
+            pipeline = UnreadableCamera(*parts)
+            pipeline.give_up(files, self.site.time_zone)
+        elif files:
+            pipeline = RecordedCamera(files, *parts)
+        else:
+            pipeline = LiveCamera(self.pauses, *parts)
+        return pipeline
+
+    def replace_sinks(self, site: Site) -> None:
+        """Each sink goes on from its place in the store, so none misses an event."""
+        (hurry := Signal()).set()
+        self.close_sinks(hurry)
+        sinks = dict(open_sinks(site))
+        hand_over_backlogs(sinks, self.store)
+        self.sink_workers = [SinkWorker(name, sink, self.store) for name, sink in sinks.items()]
+
+    def close_sinks(self, hurry: Signal) -> None:
+        with ExitStack() as stack:
+            for sink_worker in self.sink_workers:
+                stack.callback(sink_worker.close, hurry)
+
+    def stop_cameras(self) -> None:
+        with self.changing:
+            for camera in self.cameras.values():
+                camera.stop()
+            for camera in self.cameras.values():
+                camera.thread.join()
+
 
 def open_detector(site: Site) -> Detector:
-    """The one detector of all the site's cameras."""
-    callers = min(len(site.cameras), site.threads or usable_cores())
-    return Detector(callers=callers, **vars(site.detector_options()))
+    """The detector that the keys at the top of the site file describe."""
+    return load_detector(site, site.detector_options())
 
 
 @contextmanager
@@ -85,8 +143,9 @@ def running_service(
     `recordings` are the files of each camera that is not live, if they have been found already.
     """
     found = recordings or _find_all_recordings(site)
-    _check_surroundings(site)
-    stopping = stopping or Signal()
+    check_surroundings(site)
+    detectors, pauses, stopping = Detectors(detector), PauseDetector(), stopping or Signal()
+    chosen = {camera.name: detectors.of_camera(site, camera) for camera in site.cameras}
     with ExitStack() as stack:
         stack.enter_context(sole_service(site.store))
         store = stack.enter_context(closing(Store(site.store, site.time_zone)))
@@ -95,38 +154,34 @@ def running_service(
             from hullsight.watch.ais.feed import open_feed
 
             feed = stack.enter_context(open_feed(site.ais, site_path.parent))
-        sinks, sink_workers = dict(_sinks(site)), []
-        hand_over_backlogs(sinks, store)
-        for name, sink in sinks.items():
-            sink_workers.append(sink_worker := SinkWorker(name, sink, store))
-            stack.callback(sink_worker.close, stopping)
+        sinks = stack.enter_context(ExitStack())  # They close after the writer's last events.
         event_writer = EventWriter(store, site.keep_days, site.keep_photos_days)
         stack.callback(event_writer.close)
+        service = Service(
+            site, site_path, detector, detectors, store, event_writer, feed, pauses, observer,
+            stopping,
+        )  # fmt: skip
+        service.replace_sinks(site)
+        sinks.callback(service.close_sinks, stopping)
+        for key in ("keep_days", "keep_photos_days"):
+            service.follow(key, lambda new: event_writer.keep(new.keep_days, new.keep_photos_days))
 
-        pauses, closed = PauseDetector(), Signal()
+        closed = Signal()
         Worker(lambda: pauses.beat_until(closed), "pause detector", closed).start()
         stack.callback(closed.set)
 
-        cameras: dict[str, CameraPipeline] = {}
-        for camera in site.cameras:
-            parts = EventCounter(camera, feed), detector, store, event_writer, observer
-            if isinstance(files := found.get(camera.name), UnreadableError):
-                cameras[camera.name] = unreadable = UnreadableCamera(*parts)
-                unreadable.give_up(files, site.time_zone)
-            elif files:
-                cameras[camera.name] = RecordedCamera(files, *parts)
-            else:
-                cameras[camera.name] = LiveCamera(pauses, *parts)
-        for running in cameras.values():
+        service.cameras = {
+            camera.name: service.open_camera(
+                camera, chosen.pop(camera.name), found.get(camera.name)
+            )
+            for camera in site.cameras
+        }
+        for running in service.cameras.values():
             running.thread.start()
-            stack.callback(running.thread.join)
-        for running in cameras.values():
-            stack.callback(running.stop)
-        yield Service(
-            site, site_path, detector, store, event_writer, cameras, sink_workers, feed, stopping
-        )
+        stack.callback(service.stop_cameras)
+        yield service
     event_writer.check_nothing_lost()
-    for running in cameras.values():
+    for running in service.cameras.values():
         if running.failure:
             raise running.failure
 
@@ -143,13 +198,14 @@ def _find_all_recordings(site: Site) -> Mapping[str, Sequence[Recording] | Unrea
     return found
 
 
-def _check_surroundings(site: Site) -> None:
-    """Fail at the start, rather than in a thread, over the files and variables that it names."""
-    for camera in site.cameras:
-        if camera.is_live:
-            fill_in(camera.sources[0])
-        if not camera.lines:
-            log.warning("%s has no lines, so it counts no passages yet.", camera.name)
+def check_surroundings(site: Site) -> None:
+    """Fail at once, rather than in a thread, over the files and variables that it names."""
+    addresses = [camera.sources[0] for camera in site.cameras if camera.is_live]
+    addresses += [sink.url for table in (site.mqtt, site.webhooks) for sink in table]
+    for address in [*addresses, *(each.proxy for each in site.webhooks if each.proxy)]:
+        fill_in(address)
+    for webhook in site.webhooks:
+        from_environment(webhook.secret_env)
     tables = (site.cameras, site.mqtt, site.webhooks)
     for ca_file in (each.ca_file for table in tables for each in table if each.ca_file):
         try:
@@ -161,7 +217,7 @@ def _check_surroundings(site: Site) -> None:
             ) from None
 
 
-def _sinks(site: Site) -> Iterator[tuple[str, Sink]]:
+def open_sinks(site: Site) -> Iterator[tuple[str, Sink]]:
     yield from ((f"jsonl[{n}]", JsonLines(each)) for n, each in enumerate(site.jsonl, 1))
     if site.mqtt or site.webhooks:
         from hullsight.watch.sinks.mqtt import Mqtt

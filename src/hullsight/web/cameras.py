@@ -17,7 +17,7 @@ from hullsight.watch.pipeline import CameraPipeline
 from hullsight.watch.service import Service
 from hullsight.watch.status import Snapshot, State
 from hullsight.web.health import find_problems
-from hullsight.web.setups import Setup, Setups
+from hullsight.web.setups import Setup, save_setup, setup_of
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class LiveView:
 
 
 def camera_routes(service: Service) -> APIRouter:
-    routes, setups = APIRouter(), Setups(service)
+    routes = APIRouter()
     # However many people watch, a frame is encoded once at each size.
-    encoded = lru_cache(maxsize=2 * len(service.cameras))(_view)
+    encoded = lru_cache(maxsize=2 * max(len(service.cameras), 4))(_view)
 
     async def named(name: str) -> CameraPipeline:
         if name not in service.cameras:
@@ -74,7 +74,7 @@ def camera_routes(service: Service) -> APIRouter:
         is_live = any(camera.settings.is_live for camera in cameras)
         return SiteState(
             iso_time(max(times_s) if times_s and not is_live else time.time()),
-            [_state(camera, setups.of(camera)) for camera in cameras],
+            [_state(camera, setup_of(camera)) for camera in cameras],
             sum(camera.status.events.get("crossed", 0) for camera in cameras),
             ("up" if service.feed.health().up else "down") if service.feed else None,
             list(find_problems(service)),
@@ -92,17 +92,17 @@ def camera_routes(service: Service) -> APIRouter:
     @routes.get("/cameras/{name:path}/setup", response_model_exclude_none=True)
     def setup(camera: Annotated[CameraPipeline, Depends(named)], response: Response) -> Setup:
         """Lines, zones, masks and calibration, as in the site file."""
-        response.headers["ETag"] = (current := setups.of(camera)).version
+        response.headers["ETag"] = (current := setup_of(camera)).version
         return current
 
     @routes.put("/cameras/{name:path}/setup", status_code=204)
-    def save_setup(
+    def put_setup(
         camera: Annotated[CameraPipeline, Depends(named)],
         setup: Setup,
         if_match: Annotated[str | None, Header()] = None,
     ) -> None:
         """Replace them, in the site file and from the next frame on."""
-        setups.save(camera, setup, if_match)
+        save_setup(service, camera, setup, if_match)
 
     return routes
 

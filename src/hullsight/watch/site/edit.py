@@ -1,37 +1,92 @@
-"""Changes a camera's keys in a site file, with all else left as it was typed."""
+"""Changes keys and tables of a site file, with all else left as it was typed."""
 
 import re
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import pairwise, product, zip_longest
+from pathlib import Path
 from typing import Any
 
 import tomlkit
 from tomlkit.items import AoT, Array, InlineTable
 
+from hullsight.core.errors import InputError
+from hullsight.watch.site.load import parse_site
+from hullsight.watch.site.settings import CameraSettings
+
 _HEADER = re.compile(r"""\s*\[+\s*["']?[a-z]""")
 _ENTRY_LISTS = ("lines", "zones", "water", "ignore", "points")
 
 
+def with_camera_changes(
+    text: str, path: Path, running: CameraSettings, values: Mapping[str, Any]
+) -> str:
+    """As `with_camera_keys`, but it undoes nothing that was typed since `running` was read."""
+    cameras = parse_site(text, path).cameras
+    index = next((index for index, it in enumerate(cameras) if it.name == running.name), None)
+    if index is None or any(getattr(cameras[index], it) != getattr(running, it) for it in values):
+        raise InputError(
+            f"Camera '{running.name}' was edited in {path} after the service read it, and saving "
+            "would undo that. Restart the service first, or send it SIGHUP."
+        )
+    return with_camera_keys(text, index, values)
+
+
 def with_camera_keys(text: str, index: int, values: Mapping[str, Any]) -> str:
     """`values` are plain lists and dicts. None removes a key."""
-    edited = text.replace("\r\n", "\n").removesuffix("\n") + "\n"
+
+    def on_each_key(step: Callable[[Any, str, Any], None]) -> Callable[[Any], None]:
+        def change(document: Any) -> None:
+            for key, value in values.items():
+                step(document["cameras"][index], key, value)
+
+        return change
+
+    wanted = tomllib.loads(text)
+    camera = wanted["cameras"][index] | dict(values)
+    wanted["cameras"][index] = {key: value for key, value in camera.items() if value is not None}
     # In one step, removing an entry and editing the next would look like editing the first.
-    for step in (_remove_entries, _update):
-        document: Any = tomlkit.parse(edited)
-        for key, value in values.items():
-            step(document["cameras"][index], key, value)
+    return _edited(text, wanted, on_each_key(_remove_entries), on_each_key(_update))
+
+
+def with_tables(text: str, key: str, tables: Sequence[Mapping[str, Any]]) -> str:
+    """Make these the `[[key]]` tables. Those that stay as they were are not touched."""
+    new = list(map(dict, tables))
+    wanted = tomllib.loads(text) | {key: new}
+    if not new and key != "cameras":  # A site must say that it has no cameras.
+        del wanted[key]
+
+    def update(document: Any) -> None:
+        if new and document.get(key):
+            _update_entries(document[key], new)
+        else:
+            document.pop(key, None)
+            if key in wanted:
+                document[key] = AoT(list(map(_table, new))) if new else []
+
+    return _edited(text, wanted, lambda document: _remove_entries(document, key, new), update)
+
+
+def _edited(text: str, wanted: Mapping[str, Any], *steps: Callable[[Any], None]) -> str:
+    edited = text.replace("\r\n", "\n").removesuffix("\n") + "\n"
+    for step in steps:
+        step(document := tomlkit.parse(edited))
         edited = _with_comments(edited, tomlkit.dumps(document))
-    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+    with suppress(tomllib.TOMLDecodeError):
+        if tomllib.loads(edited) == wanted:
+            return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+    raise InputError("The site file cannot be edited safely. Put each camera's tables together.")
 
 
 def _remove_entries(table: Any, key: str, new: Any) -> None:
-    """Remove the shapes and calibration points that no entry of `new` stems from."""
+    """Remove the entries of a list, such as shapes, that no entry of `new` stems from."""
     old = table.get(key)
     if old and new and isinstance(old, Mapping):
         _remove_entries(old, "points", new.get("points"))
-    elif old and new:
-        entries = old.unwrap()
+    elif old and isinstance(old, list) and isinstance(new, list) and new:
+        entries = old.unwrap()  # type: ignore[attr-defined]
         for index in sorted(_left_over(entries, new), reverse=True):
             del old[index]
 
@@ -54,9 +109,12 @@ def _likeness(old: Any, new: Any) -> float:
     """The share of corners, or of keys, that two entries have in common. A name outweighs all."""
     if isinstance(old, list):
         return sum(corner in old for corner in new) / len(new)
-    if "name" in old:
-        return 2 * bool(old["name"] == new["name"]) + _likeness(old["points"], new["points"])
-    return sum(old.get(key) == value for key, value in new.items()) / len(new)
+    if not isinstance(old, dict):
+        return float(old == new)
+    is_namesake = "name" in old and old["name"] == new.get("name")
+    if "points" in old:
+        return 2 * is_namesake + _likeness(old["points"], new["points"])
+    return 2 * is_namesake + sum(old.get(key) == it for key, it in new.items()) / max(len(new), 1)
 
 
 def _update(table: Any, key: str | int, new: Any) -> None:
@@ -102,7 +160,7 @@ def _inline(value: Any) -> Any:
     if isinstance(value, list):
         array: Array = tomlkit.array()
         array.extend(map(_inline, value))
-        return array.multiline(isinstance(value[0], dict))
+        return array.multiline(any(isinstance(entry, dict) for entry in value))
     return value
 
 

@@ -1,12 +1,14 @@
-"""Reads the site file, and says by name what is wrong with it."""
+"""Reads and writes the site file, and says by name what is wrong with it."""
 
 import re
+import shutil
 import tomllib
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from hullsight.core.errors import InputError, describe_faults, require_known_format
+from hullsight.core.files import replacing
 from hullsight.core.text import read_text
 from hullsight.watch.site.settings import FORMAT_VERSION, Site
 
@@ -31,6 +33,21 @@ def read_site_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is too large for a site file. Name the site's .toml file.")
     return read_text(path)
+
+
+def write_site_text(path: Path, text: str) -> None:
+    """A link stays a link, and a private file stays private."""
+    target = path.resolve()
+    try:
+        with replacing(target) as scratch:
+            scratch.touch()
+            shutil.copymode(target, scratch)
+            scratch.write_text(text, "utf-8", newline="")
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be saved ({error.strerror}). Check that the service may write in its "
+            "folder."
+        ) from error
 
 
 def parse_site(text: str, path: Path) -> Site:

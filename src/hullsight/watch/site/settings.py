@@ -17,7 +17,9 @@ from pydantic import (
     model_validator,
 )
 
+from hullsight.core.errors import InputError
 from hullsight.core.size import Size, parse_size
+from hullsight.inference.model_files import SHIPPED, shipped_file
 from hullsight.inference.options import DetectorOptions
 from hullsight.watch.calibration.settings import Calibration
 from hullsight.watch.events.periods import unix_time
@@ -31,6 +33,12 @@ FORMAT_VERSION = 1
 def _beside_site_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context or Path()
     return folder / path.expanduser()
+
+
+def _model_file(model: Path, info: ValidationInfo) -> Path:
+    """As with `--model`, a file or folder of the user's beats a shipped model's name."""
+    path = _beside_site_file(model, info)
+    return shipped_file(str(model)) if str(model) in SHIPPED and not path.exists() else path
 
 
 def _check_recording(source: object, info: ValidationInfo) -> str:
@@ -48,6 +56,7 @@ def _check_topic(topic: str) -> str:
 
 
 SitePath = Annotated[Path, AfterValidator(_beside_site_file)]
+ModelPath = Annotated[Path, AfterValidator(_model_file)]
 HttpAddress = Annotated[str, AfterValidator(lambda url: check_url(url, ("http", "https")))]
 
 
@@ -67,6 +76,11 @@ class CameraSettings(CameraLayout):
     pixel_aspect: float | None = Field(None, ge=0.25, le=4)
     """A pixel's width over its height, where the video states none or a wrong one."""
     detections_per_second: float = Field(2, ge=0.1, le=60)
+    model: ModelPath | None = None
+    """In place of the site's. It brings its own threshold."""
+    conf: float | None = Field(None, gt=0, lt=1)
+    smallest_px: float = Field(0, ge=0, le=10_000)
+    """A vessel is followed only once the longer side of its box has reached this."""
     key_frames_only: bool = False
     timeout_s: float = Field(10, ge=1, le=300)
     moored_after_s: float = Field(120, ge=5)
@@ -174,7 +188,7 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
     store: SitePath = Field(Path("passages.db"), validate_default=True)
     keep_days: float = Field(730, gt=0)
     keep_photos_days: float = Field(90, gt=0)
-    model: SitePath | None = None
+    model: ModelPath | None = None
     size: Annotated[Size, BeforeValidator(parse_size)] | None = None  # type: ignore[assignment]
     conf: float | None = Field(None, gt=0, lt=1)
     cameras: tuple[CameraSettings, ...]
@@ -184,14 +198,20 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
     console: ConsoleSettings = ConsoleSettings()
     ais: AisSettings | None = None
 
+    def camera(self, name: str) -> CameraSettings:
+        for camera in self.cameras:
+            if camera.name == name:
+                return camera
+        raise InputError(f"The site has no camera '{name}'. Reload the page, or the site file.")
+
     def detector_options(self) -> DetectorOptions:
         return DetectorOptions(*(getattr(self, key.name) for key in fields(DetectorOptions)))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         self.detector_options()
-        if not self.cameras:
-            raise ValueError("add a [[cameras]] table")
+        if not self.cameras and not self.console.enabled:
+            raise ValueError("add a [[cameras]] table, or enable the console to add one there")
         require_unique((camera.name for camera in self.cameras), "cameras")
         if self.ais and not any(camera.calibration for camera in self.cameras):
             raise ValueError("[ais] needs a camera with a calibration table: add one")
