@@ -18,6 +18,7 @@ from hullsight.watch.service import Service, check_surroundings
 from hullsight.watch.site.edit import with_camera_changes
 from hullsight.watch.site.layout import CameraLayout
 from hullsight.watch.site.load import load_site, parse_site, read_site_text, write_site_text
+from hullsight.watch.site.passwords import load_passwords
 from hullsight.watch.site.settings import CameraSettings, Site
 from hullsight.watch.tables import SettingsTable
 
@@ -40,6 +41,7 @@ class Changes:
 def reload_site(service: Service) -> Changes:
     """Take up the file as it now is."""
     with service.changing:
+        load_passwords(service.site_path)
         return _apply(service, load_site(service.site_path))
 
 

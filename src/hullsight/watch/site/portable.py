@@ -48,11 +48,11 @@ def without_passwords(text: str) -> tuple[str, list[str]]:
         is_suspect = (
             _ABOUT_SECRETS.search(words)
             or any(secret in words for secret in names)
-            or any(_hidden(it, True, str) != it for it in re.split(r"""[\s"']""", comment))
+            or any(with_variables(it, True, str) != it for it in re.split(r"""[\s"']""", comment))
         )
         return LEFT_OUT if is_suspect else comment
 
-    text = _with_strings(text, lambda key, value: _hidden(value, key == "url", name_for))
+    text = _with_strings(text, lambda key, value: with_variables(value, key == "url", name_for))
     return _PIECE.sub(clean_comment, text), list(names.values())
 
 
@@ -61,8 +61,11 @@ def with_paths(text: str, paths: Mapping[tuple[str, str], str]) -> str:
     return _with_strings(text, lambda key, value: paths.get((key, value), value))
 
 
-def _hidden(address: str, is_sink: bool, name_for: Callable[[str], str]) -> str:
-    """A chat service's webhook has its secret in the path, where a camera has its stream's id."""
+def with_variables(address: str, is_sink: bool, name_for: Callable[[str], str]) -> str:
+    """The address with a `${NAME}` for each secret.
+
+    A chat service's webhook has its secret in the path, where a camera has its stream's id.
+    """
 
     def hide(match: re.Match[str]) -> str:
         if re.fullmatch(_VARIABLE, secret := match["secret"]):

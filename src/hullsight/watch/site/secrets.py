@@ -3,11 +3,15 @@
 import os
 import re
 import string
+from collections.abc import Mapping
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from hullsight.core.errors import InputError
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+CAMERA_SCHEMES = ("rtsp", "rtsps", "http", "https")
+SAVED: dict[str, str] = {}
+"""The passwords from the console. They are not put in the environment, which children inherit."""
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _SECRET_KEYS = re.compile(r"pass|pwd|pas$|secret|token|key$", re.IGNORECASE)
 
 
@@ -23,7 +27,7 @@ def check_url(url: str, schemes: tuple[str, ...]) -> str:
         starts = " or ".join(f"{scheme}://" for scheme in schemes)
         raise ValueError(f"give {starts} and then HOST[:PORT], with any password as ${{NAME}}")
     secrets = [value for key, value in parse_qsl(parts.query) if _SECRET_KEYS.search(key)]
-    if not all(_VARIABLE.fullmatch(secret) for secret in [*secrets, parts.password] if secret):
+    if not all(VARIABLE.fullmatch(secret) for secret in [*secrets, parts.password] if secret):
         raise ValueError(
             "put the password in an environment variable, and write ${NAME} in its place"
         )
@@ -32,23 +36,24 @@ def check_url(url: str, schemes: tuple[str, ...]) -> str:
 
 def fill_in(url: str) -> str:
     """Replace each `${NAME}`. Never log the result."""
-    return _filled(url, safe="")
+    return _filled(url, "", {})
 
 
-def fill_in_camera(url: str) -> str:
+def fill_in_camera(url: str, unsaved: Mapping[str, str] | None = None) -> str:
     """As `fill_in`, but after the host a value goes as typed, for cameras undo no escapes.
 
     Only what would end the value is escaped: `&`, `#`, spaces, and all that is not plain ASCII.
     """
     cut = len(f"{(parts := urlsplit(url)).scheme}://{parts.netloc}")
-    return fill_in(url[:cut]) + _filled(url[cut:], safe=re.sub("[&#]", "", string.punctuation))
+    safe = re.sub("[&#]", "", string.punctuation)
+    return _filled(url[:cut], "", unsaved or {}) + _filled(url[cut:], safe, unsaved or {})
 
 
-def _filled(text: str, safe: str) -> str:
-    return _VARIABLE.sub(lambda match: quote(from_environment(match[1]), safe=safe), text)
+def _filled(text: str, safe: str, unsaved: Mapping[str, str]) -> str:
+    return VARIABLE.sub(lambda it: quote(unsaved.get(it[1]) or from_environment(it[1]), safe), text)
 
 
 def from_environment(name: str) -> str:
-    if not os.environ.get(name):
+    if not (value := os.environ.get(name) or SAVED.get(name)):
         raise InputError(f"The site file needs the environment variable {name}. Set it.")
-    return os.environ[name]
+    return value
