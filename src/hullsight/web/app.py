@@ -17,6 +17,7 @@ from hullsight.media.drawing import PALETTE
 from hullsight.watch.service import Service
 from hullsight.watch.status import State
 from hullsight.watch.store.database import StoreError
+from hullsight.web.camera_settings import camera_settings_routes
 from hullsight.web.cameras import camera_routes
 from hullsight.web.guard import STATIC
 from hullsight.web.health import health_routes
@@ -38,6 +39,8 @@ class About:
     time_zone: str | None
     """None where there is detection alone."""
     has_token: bool
+    may_change: bool
+    """False for the token that may only read."""
 
 
 def detector_app(options: DetectorOptions) -> FastAPI:
@@ -49,7 +52,10 @@ def console_app(service: Service) -> FastAPI:
     def is_lagging() -> bool:
         return any(camera.status.state is State.LAGGING for camera in service.cameras.values())
 
-    app = _app(Uploads(service.detector, 1, is_lagging), service)
+    uploads = Uploads(service.detector, 1, is_lagging)
+    service.follow("model", lambda _: setattr(uploads, "detector", service.detector))
+    app = _app(uploads, service)
+    app.include_router(camera_settings_routes(service))
     app.include_router(camera_routes(service))
     app.include_router(passage_routes(service))
     return app
@@ -76,12 +82,13 @@ def _app(uploads: Uploads, service: Service | None) -> FastAPI:
     async def about(request: Request) -> About:
         card, zone = uploads.detector.card, service.site.time_zone.key if service else None
         conf, has_token = uploads.detector.conf, request.state.access.token is not None
-        return About(__version__, card.name, card.classes, PALETTE, conf, zone, has_token)
+        access = has_token, request.state.may_change
+        return About(__version__, card.name, card.classes, PALETTE, conf, zone, *access)
 
     @app.post("/session", status_code=204)
     async def sign_in(request: Request, response: Response) -> None:
         """Trade the token for a cookie, which a browser sends with pictures and downloads too."""
-        name, value = request.state.access.cookie
+        name, value = request.state.access.cookie(request.state.may_change)
         is_https = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(
             name, value, _SIGNED_IN_S, secure=is_https, httponly=True, samesite="strict"
@@ -90,7 +97,7 @@ def _app(uploads: Uploads, service: Service | None) -> FastAPI:
     @app.delete("/session", status_code=204)
     async def sign_out(request: Request, response: Response) -> None:
         """Have this browser forget its cookie."""
-        response.delete_cookie(request.state.access.cookie[0])
+        response.delete_cookie(request.state.access.cookie()[0])
 
     @app.exception_handler(InputError)
     async def refuse_input(_: Request, error: InputError) -> JSONResponse:

@@ -71,6 +71,8 @@ def health_routes(uploads: Uploads, service: Service | None) -> APIRouter:
 
 
 def find_problems(service: Service) -> Iterator[str]:
+    if not service.cameras:
+        yield "The site has no camera yet, so nothing is counted."
     for camera in service.cameras.values():
         status = camera.status
         if status.state is State.BLIND:

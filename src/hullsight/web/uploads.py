@@ -55,7 +55,7 @@ class Uploads:
         is_lagging: Callable[[], bool] | None = None,
         lone_detector: Detector | None = None,
     ) -> None:
-        self._lone_detector = lone_detector or detector
+        self._lone_detector = lone_detector
         self.detector, self._is_lagging = detector, is_lagging
         self._workers = anyio.CapacityLimiter(workers)
         self._turns = asyncio.Semaphore(workers + _RECEIVED_AHEAD)
@@ -105,7 +105,7 @@ class Uploads:
         time.sleep(max(self._rested_at_s - time.monotonic(), 0))
         started_s = time.monotonic()
         still = Still(content)
-        found = (self._lone_detector if self._in_hand == 1 else self.detector)(still)
+        found = ((self._in_hand == 1 and self._lone_detector) or self.detector)(still)
         result = FrameResult(name, 0, None, *still.shape, listed(found[found.scores >= conf]))
         if preview:
             pixels = still.pixels(fitted_shape(*still.shape, min(_PREVIEW_SIDE, max(still.shape))))
@@ -117,13 +117,14 @@ class Uploads:
 
 
 def upload_routes(uploads: Uploads) -> APIRouter:
-    routes, lowest = APIRouter(max_body_size=MAX_UPLOAD_BYTES), uploads.detector.conf
+    routes = APIRouter(max_body_size=MAX_UPLOAD_BYTES)
 
     @routes.post("/detect", openapi_extra={"requestBody": _BODY})
     async def detect(
         request: Request, query: Annotated[DetectParameters, Query()]
     ) -> PreviewedResult | FrameResult:
         """Ships in one picture, sent as the body or as a form's only file."""
+        lowest = uploads.detector.conf
         if query.conf is not None and query.conf < lowest:
             raise InputError(f"conf can only be raised from this service's {lowest:g}.")
         return await uploads.detect(request, query.conf or lowest, query.preview)

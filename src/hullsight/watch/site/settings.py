@@ -24,7 +24,7 @@ from hullsight.inference.options import DetectorOptions
 from hullsight.watch.calibration.settings import Calibration
 from hullsight.watch.events.periods import unix_time
 from hullsight.watch.site.layout import CameraLayout
-from hullsight.watch.site.secrets import check_url
+from hullsight.watch.site.secrets import CAMERA_SCHEMES, check_url
 from hullsight.watch.tables import ListenSettings, Name, SettingsTable, Variable, require_unique
 
 FORMAT_VERSION = 1
@@ -106,7 +106,7 @@ class CameraSettings(CameraLayout):
     @classmethod
     def _check_source(cls, source: object, info: ValidationInfo) -> str | tuple[str, ...]:
         if isinstance(source, str) and "://" in source:
-            return check_url(source, ("rtsp", "rtsps", "http", "https"))
+            return check_url(source, CAMERA_SCHEMES)
         if isinstance(source, list | tuple) and source:
             return tuple(_check_recording(each, info) for each in source)
         return _check_recording(source, info)
@@ -177,6 +177,8 @@ class WebhookSettings(SettingsTable):
 
 class ConsoleSettings(ListenSettings):
     enabled: bool = True
+    read_token_env: Variable | None = None
+    """The environment variable that holds a second token, which may only read."""
 
 
 class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are frozen.

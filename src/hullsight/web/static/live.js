@@ -10,6 +10,8 @@ import { onPassages, onState, site } from "./site.js";
 
 export function liveView(signal) {
   const cards = site.state.cameras.map(({ name }) => cameraCard(name, signal));
+  const add = el("a.changes", { href: "#/cameras" }, "Add the first one");
+  if (!cards.length) cards.push(el("section.card", empty("No cameras yet", add)));
   return el(".split", el(".cameras", cards), latestPassages(signal));
 }
 
@@ -48,7 +50,7 @@ function cameraCard(name, signal) {
         `The view moved on ${moment(view_moved)}. Turn it back, or check its shapes under Draw and save.`,
     );
   }, signal);
-  const edit = el("a.button", { href: `#/live/${encodeURIComponent(name)}` }, "Draw");
+  const edit = el("a.button.changes", { href: `#/live/${encodeURIComponent(name)}` }, "Draw");
   edit.title = "Lines, zones, masks and calibration";
   return el("section.card", cardHead(name, status, edit), stage, tracks, warning);
 }

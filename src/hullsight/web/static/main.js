@@ -1,6 +1,7 @@
 // Signing in, the header, and moving between views.
 
 import { get, send } from "./api.js";
+import { camerasView } from "./cameras.js";
 import { detectView } from "./detect.js";
 import { button, el, empty, faultText, field, fill, toast } from "./dom.js";
 import { editorView } from "./editor.js";
@@ -15,6 +16,7 @@ const SITE_TABS = {
   live: liveView,
   passages: passagesView,
   events: eventsView,
+  cameras: camerasView,
   detect: detectView,
 };
 let leaving;
@@ -96,9 +98,12 @@ addEventListener(
 try {
   site.about = await get("about");
   addEventListener("signedout", () => location.reload(), { once: true });
+  document.body.classList.toggle("reader", !site.about.may_change);
+  if (!site.about.may_change) $("header").append(el("span.read-only", "Read only"));
   if (site.about.has_token) $("header").append(button("Sign out", signOut, "quiet"));
   if (site.about.time_zone) {
     site.state = await get("cameras");
+    if (!site.state.cameras.length && !location.hash) history.replaceState(null, "", "#/cameras");
     poll();
     onState(showHealth);
   }

@@ -33,7 +33,7 @@ export async function poll() {
   const known = cameraNames();
   try {
     if (!document.hidden) site.state = await get("cameras", {}, AbortSignal.timeout(PATIENCE_MS));
-    if (cameraNames() !== known) return location.reload(); // It was restarted with other cameras.
+    if (cameraNames() !== known) return location.reload(); // One was added or removed.
     site.fault = null;
   } catch (error) {
     site.fault = error.message;
