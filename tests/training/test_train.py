@@ -51,7 +51,7 @@ def test_the_default_recipe_learns(data, tmp_path, monkeypatch, no_export):
 def test_the_command_leaves_a_model_that_scores_as_it_said(cli, data, tmp_path):
     out = tmp_path / "run"
     options = ["--epochs", 30, "--validate-every", 30, "--no-adaptive-canvas", "--mosaic", 0]
-    trained = cli("train", data, "--out", out, *options, "--json").json
+    trained = cli("train", data, "--out", out, *options, "--keep", 0, "--json").json
     assert trained["map50"] > 0.3
     assert cli("eval", data, "--model", out, "--json").json["map50"] == pytest.approx(
         trained["map50"], abs=1e-3
@@ -141,7 +141,7 @@ def test_init_matches_classes_by_name_and_a_teacher_teaches(data, tmp_path, no_e
     first = hullsight.train(data, out=tmp_path / "first", model="yolo11n", epochs=1)
     swapped = write_blocks(tmp_path / "swapped", classes=("yellow", "red"))
     second = hullsight.train(
-        swapped, out=tmp_path / "second", init=first, epochs=1, learning_rate=1e-9
+        swapped, out=tmp_path / "second", init=first, epochs=1, learning_rate=1e-9, keep=0
     )
     before, after = (load_network(run.folder / "best.safetensors")[0] for run in (first, second))
     rows = [network.head.levels[0].classify.weight for network in (before, after)]

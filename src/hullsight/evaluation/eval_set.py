@@ -93,7 +93,7 @@ def match_classes(truth: GroundTruth, names: Sequence[str], detector: object) ->
             notes.append(f"The data has no {_listed(extra)}, so those detections are left out.")
         return ClassMatch(truth, truth.classes, of_data, of_detector, tuple(notes))
 
-    if _is_any_vessel(names):
+    if is_any_vessel(names):
         tags = [truth.dataset.class_tags.get(name, ClassTags()) for name in truth.classes]
         vessels = [name for name, tag in zip(truth.classes, tags, strict=True) if tag.vessel]
         note = (
@@ -102,7 +102,7 @@ def match_classes(truth: GroundTruth, names: Sequence[str], detector: object) ->
         )
         if vessels:
             return ClassMatch(truth, tuple(names), [tag.vessel - 1 for tag in tags], [0], (note,))
-    if _is_any_vessel(truth.classes):
+    if is_any_vessel(truth.classes):
         note = f"The data knows only '{truth.classes[0]}', so {_listed(names)} count as that class."
         return ClassMatch(truth, truth.classes, of_data, [0] * len(names), (note,))
     raise InputError(
@@ -111,7 +111,7 @@ def match_classes(truth: GroundTruth, names: Sequence[str], detector: object) ->
     )
 
 
-def _is_any_vessel(names: Sequence[str]) -> bool:
+def is_any_vessel(names: Sequence[str]) -> bool:
     return len(names) == 1 and name_key(names[0]) in _ANY_VESSEL
 
 

@@ -62,7 +62,7 @@ class StudyData:
         architecture = start.architecture
         weights = start.weights and digest(start.weights.path.read_bytes())
         # What is at its default stays out, so that a new switch does not rename every run.
-        settings = recipe.model_dump(exclude_none=True)
+        settings = recipe.model_dump(exclude_none=True, exclude=None if recipe.keep else {"keep"})
         key = digest(architecture.switches(), settings, weights, self.training_digest)
         label = re.sub(r"[^\w+.-]+", "-", architecture.name)[:80]
         folder = self.folder / f"{label}-seed{recipe.seed}-{key}"
@@ -100,6 +100,7 @@ class StudyRun:
                     model=self.architecture,
                     recipe=self.recipe,
                     init=self.init,
+                    keep=self.recipe.keep or 0,  # Variants with a switch could not keep alike.
                     resume=True,
                     device=device,
                 )

@@ -13,11 +13,21 @@ from hullsight.core.errors import InputError
 from hullsight.evaluation.history import Epoch
 from hullsight.models.switches import with_switches
 from hullsight.models.weights import read_tensors, stored_card, write_tensors
+from hullsight.training.comparison import Finds
 from hullsight.training.recipe import Recipe
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "hullsight.training"
 FEWEST_MISSES = 3
+
+
+class Kept(BaseModel):
+    """The starting model of a run that keeps what it knew."""
+
+    name: str
+    classes: int
+    finds: Finds
+    """On the validation split."""
 
 
 class RunState(BaseModel):
@@ -26,6 +36,7 @@ class RunState(BaseModel):
     """With every automatic choice made."""
     data_digest: str
     teacher: Path | None = None
+    kept: Kept | None = None
     history: list[Epoch] = []
     seconds: float = 0
     progress: float = 0
@@ -33,8 +44,12 @@ class RunState(BaseModel):
 
     @property
     def best(self) -> Epoch | None:
-        """The validated epoch with the best mAP50-95, and of equals the later."""
+        """The validated epoch with the best mAP50-95, and of equals the later.
+
+        A run that keeps has too few validation pictures to choose by, so there it is the latest.
+        """
         validated = [epoch for epoch in reversed(self.history) if epoch.map50_95 is not None]
+        validated = validated[:1] if self.kept else validated
         return max(validated, key=lambda epoch: epoch.map50_95 or 0, default=None)
 
     @property
@@ -79,6 +94,7 @@ class Checkpoint:
         wanted = asdict(with_switches(model or kept, {**implied, **switches}))
         wanted |= recipe.model_dump(exclude_unset=True)
         stored = asdict(kept) | self.state.recipe.model_dump()
+        stored["keep"] = stored["keep"] or 0
         if recipe.rates:
             wanted["rates"] = (stored["rates"] or {}) | recipe.rates
         for key, value in wanted.items():

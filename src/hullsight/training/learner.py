@@ -50,6 +50,8 @@ class Learner:
 
         frozen = freeze_backbone(network, recipe.freeze) if recipe.freeze else []
         network.train()
+        if recipe.keep:  # The statistics of one camera suit no other.
+            frozen += (layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d))
         for layer in frozen:
             layer.eval()
         self.optimisers = Optimisers(network, recipe, batch * self.accumulation)
@@ -65,6 +67,15 @@ class Learner:
         self._values, self._ema_values = (
             [value for value in each.state_dict().values() if value.is_floating_point()]
             for each in (network, self.ema)
+        )
+        self._mixed_in: tuple[list[Tensor], list[Tensor]] | None = None
+
+    def mix_in(self, others: dict[str, Tensor], shares: dict[str, Tensor]) -> None:
+        """Make the average that of a mix, in which each of `others` has its share."""
+        names = [k for k, v in self.network.state_dict().items() if v.is_floating_point()]
+        self._mixed_in = (
+            [others[name].to(self.device) for name in names],
+            [shares[name].to(self.device) for name in names],
         )
 
     def autocast(self) -> torch.autocast:
@@ -112,7 +123,9 @@ class Learner:
         torch._foreach_zero_([weight.grad for weight in self._weights if weight.grad is not None])
         self.updates += 1
         decay = 0.9999 * (1 - math.exp(-self.updates / 2000))
-        torch._foreach_lerp_(self._ema_values, self._values, 1 - decay)
+        mix = self._mixed_in
+        values = torch._foreach_lerp(self._values, *mix) if mix else self._values
+        torch._foreach_lerp_(self._ema_values, list(values), 1 - decay)
 
     @torch.no_grad()
     def refresh_norms(self, batches: Iterable[Batch]) -> None:

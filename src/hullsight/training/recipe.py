@@ -1,5 +1,6 @@
 """How to train. Needs no PyTorch."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal, Self
 
@@ -15,6 +16,9 @@ inputs its logits would run eight times as far."""
 _LENGTHS = ("epochs", "steps", "minutes")
 _FROM_SCRATCH = {"backbone_rate": 1.0, "freeze": 0, "class_gain": 0.5, "mosaic": 1.0}
 _FROM_TRAINED = {"backbone_rate": 0.1, "freeze": 4, "class_gain": 2.0, "mosaic": 0.0}
+FEW_PICTURES, MANY_PICTURES = 100, 500
+_KEEPING = {"batch": 8, "nominal_batch": 8, "weight_decay": 0, "paste": 3, "weather": 0.4}
+_KEEPING |= {"learning_rate": 0.003, "backbone_rate": 0.2}
 
 
 class Recipe(BaseModel):
@@ -48,6 +52,8 @@ class Recipe(BaseModel):
     """Shares of that rate, by a part of the weights' names, as in --rates.neck 0.5."""
     freeze: Literal[0, 2, 4, 8, 16, 32] | None = None
     """Keep the backbone fixed down to this stride: 4 if it starts trained, otherwise 0."""
+    keep: float | None = Field(default=None, ge=0, le=1)
+    """How firmly to keep what the starting model knew: 1 up to 100 pictures, and 0 from 500."""
     class_gain: float | None = Field(default=None, gt=0)
     """The weight of the class loss, beside 7.5 for the boxes: 2 if it starts trained, or 0.5."""
     momentum: float = Field(default=0.9, ge=0, lt=1)
@@ -90,8 +96,8 @@ class Recipe(BaseModel):
     """Brightness is scaled by 1 plus or minus this."""
     weather: float = Field(default=0, ge=0, le=1)
     """The chance of simulated fog, low light or overexposure."""
-    paste: float | None = Field(default=None, ge=0, le=1)
-    """The chance that a ship cut out of another picture is pasted onto the water."""
+    paste: float | None = Field(default=None, ge=0, le=8)
+    """The mean number of tries to paste a ship from another picture onto a picture's water."""
 
     @field_validator("size", mode="before")
     @classmethod
@@ -138,10 +144,26 @@ class Recipe(BaseModel):
         rates = {"offsets": DEFAULT_RATES["offsets"]} if self.optimiser == "sgd" else DEFAULT_RATES
         return self.changed({**open_choices, "rates": rates | (self.rates or {})})
 
+    def keeping(self, keep: float) -> "Recipe":
+        """With `keep`, and with the settings that go with it wherever none was given."""
+        given = self.model_dump(exclude_unset=True, exclude_none=True)
+        choices = _KEEPING | ({} if self.optimiser == "muon" else {"learning_rate": None})
+        return self.changed((choices if keep else {}) | given | {"keep": keep})
+
     def chosen(self, name: Literal["backbone_rate", "class_gain", "mosaic"]) -> float:
         """Give the field's value, or that for a start from scratch if it was never settled."""
         value: float | None = getattr(self, name)
         return _FROM_SCRATCH[name] if value is None else value
+
+
+def suitable_keep(pictures: int) -> float:
+    """The more pictures there are, the less a run needs of its start.
+
+    >>> [suitable_keep(count) for count in (30, 100, 224, 500, 900)]
+    [1, 1.0, 0.5, 0.0, 0]
+    """
+    keep = math.log(MANY_PICTURES / pictures) / math.log(MANY_PICTURES / FEW_PICTURES)
+    return round(min(max(keep, 0), 1), 2)
 
 
 def _flat(nested: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -159,6 +181,7 @@ _PUBLISHED = Recipe(
     optimiser="sgd",
     backbone_rate=1,
     freeze=0,
+    keep=0,
     class_gain=0.5,
     mosaic=1,
     momentum=0.937,

@@ -13,16 +13,26 @@ from hullsight.datasets.dataset import Dataset
 from hullsight.evaluation.history import Epoch, write_history
 from hullsight.evaluation.report.page import write_report
 from hullsight.export.onnx_file import export_onnx
+from hullsight.inference.detector import Detector
 from hullsight.models.folding import fold
 from hullsight.models.network import Network
 from hullsight.models.weights import load_network, save_network, stored_network
 from hullsight.training.callbacks import SCORES, Callback
-from hullsight.training.checkpoint import Checkpoint, RunState
+from hullsight.training.checkpoint import Checkpoint, Kept, RunState
+from hullsight.training.comparison import Finds
 from hullsight.training.data.canvas import suitable_size
 from hullsight.training.data.loader import TrainLoader
 from hullsight.training.distributed import Distributed
+from hullsight.training.keeping import (
+    START,
+    relabelled,
+    start_shares,
+    with_new_classes,
+    with_rows_for,
+)
 from hullsight.training.losses.detection import DetectionLoss, similarity_matrix
-from hullsight.training.recipe import Recipe
+from hullsight.training.losses.keeping import KeepingLoss
+from hullsight.training.recipe import Recipe, suitable_keep
 from hullsight.training.start import Start, load_to_learn_from, start_network
 from hullsight.training.trainer import Trainer
 from hullsight.training.validation import Validation, validate
@@ -39,7 +49,17 @@ def first_checkpoint(
     dataset: Dataset, out: Path, start: Start, recipe: Recipe, teacher: Path | None
 ) -> Checkpoint:
     """Make every automatic choice of a new run, and draw its starting weights."""
+    can_keep = start.can_keep and teacher is None
+    if recipe.keep and not can_keep:
+        raise InputError(
+            "--keep needs a start from a Hullsight model without CPG, with no change of its "
+            "architecture and no --teacher. Leave it out."
+        )
+    keep = suitable_keep(len(dataset.splits["train"])) if recipe.keep is None else recipe.keep
+    recipe = recipe.keeping(keep if can_keep else 0)
     recipe = recipe.settled(starts_trained=bool(start.weights or start.architecture.backbone))
+    if recipe.keep:
+        return _keeping_checkpoint(dataset, out, start, recipe)
     recipe = recipe.changed({"size": recipe.size or suitable_size(dataset.splits["train"])})
     network = start_network(
         start.architecture, dataset, start.weights, recipe.small_first_boxes, recipe.seed
@@ -49,6 +69,32 @@ def first_checkpoint(
     return Checkpoint(out, card, state, network.state_dict())
 
 
+def _keeping_checkpoint(dataset: Dataset, out: Path, start: Start, recipe: Recipe) -> Checkpoint:
+    """Start as the very model that is to be kept, with its classes, size and thresholds."""
+    assert start.weights is not None
+    path = start.weights.path
+    network, earlier = load_network(path)
+    size = taught_size = parse_size(recipe.size or earlier.size)
+    if not recipe.size and earlier.tile_stills and isinstance(earlier.size, int):
+        # It finds small ships in tiles, so it learns them enlarged and runs no slower than before.
+        taught_size = suitable_size(dataset.splits["train"])
+        size = min(earlier.size, taught_size)
+    recipe, new = recipe.changed({"size": taught_size}), start.card(dataset, size)
+    card = replace(
+        with_new_classes(earlier, dataset),
+        size=size,
+        training_data=new.training_data,
+        notes=(*new.notes, f"Trained with keep {recipe.keep:g}, to hold on to what that knew."),
+        scores={},
+    )
+    finds = Finds.of(Detector(path, device="cpu"), dataset.splits["val"])
+    kept = Kept(name=path.name, classes=len(earlier.classes), finds=finds)
+    state = RunState(recipe=recipe, data_digest=_digest(dataset), kept=kept)
+    tensors = with_rows_for(len(card.classes), network.state_dict())
+    log.info("Keeping what %s knew. `--keep 0` learns these pictures alone.", path.name)
+    return Checkpoint(out, card, state, tensors | {START + k: v for k, v in tensors.items()})
+
+
 class ActiveRun:
     """Goes on from a checkpoint, and writes a new one after each epoch."""
 
@@ -56,19 +102,32 @@ class ActiveRun:
         self, dataset: Dataset, stored: Checkpoint, distributed: Distributed, compiled: bool = False
     ) -> None:
         out, card, state = stored.folder, stored.card, stored.state
-        self.dataset, self.out, self.card, self.state = dataset, out, card, state
+        self.out, self.card, self.state = out, card, state
         if state.data_digest != _digest(dataset):
             raise InputError(
                 f"{dataset.source} is not the data that the run in {out} began with. "
                 f"To train on it, start a new run with --init {out}."
             )
+        self.dataset = dataset = relabelled(dataset, card.classes)
+        self._start = {k: v for k, v in stored.tensors.items() if k.startswith(START)}
         samples, recipe = dataset.splits["train"], state.recipe
         network = stored_network(card, stored.tensors, out)
-        self.loader = loader = TrainLoader(samples, card.size, recipe, distributed)
-        similarity = similarity_matrix(dataset) if network.architecture.cpg else None
-        loss = DetectionLoss(network.architecture, similarity, recipe.chosen("class_gain"))
-        teacher = _teacher(state.teacher, dataset, network) if state.teacher else None
+        self.loader = loader = TrainLoader(
+            samples, parse_size(recipe.size or card.size), recipe, distributed
+        )
+        architecture, class_gain = network.architecture, recipe.chosen("class_gain")
+        loss: DetectionLoss
+        if kept := state.kept:
+            start = {name.removeprefix(START): value for name, value in self._start.items()}
+            loss = KeepingLoss(architecture, class_gain, bool(card.general_class), kept.classes)
+            teacher: Network | None = fold(stored_network(card, start, out))
+        else:
+            similarity = similarity_matrix(dataset) if architecture.cpg else None
+            loss = DetectionLoss(architecture, similarity, class_gain)
+            teacher = _teacher(state.teacher, dataset, network) if state.teacher else None
         self.trainer = Trainer(network, loader, loss, recipe, distributed, teacher, compiled)
+        if kept:
+            self.trainer.learner.mix_in(start, start_shares(start, kept.classes, recipe.keep or 0))
         log.info(
             "Training %s on %d pictures at size %s, on %s.",
             *(card.name, len(samples), recipe.size, distributed.device),
@@ -113,6 +172,19 @@ class ActiveRun:
             self.dataset.unreadable,
         )
 
+    def changes(self) -> str | None:
+        """Say how the model of a run that keeps differs from the one that it started as."""
+        if not (kept := self.state.kept):
+            return None
+        detector = Detector(self.out / "best.safetensors", device="cpu")
+        finds = Finds.of(detector, self.dataset.splits["val"])
+        added = self.card.classes[kept.classes :]
+        return (
+            f"Kept the classes and the threshold ({self.card.conf:g}) of {kept.name}"
+            + (f", and added {', '.join(added)}" if added else "")
+            + f"\nBefore, on the validation split: {kept.finds}. Now: {finds}"
+        )
+
     def _is_due(self, epoch: Epoch) -> bool:
         every, now = self.state.recipe.validate_every, self.trainer.progress
         if every:
@@ -121,8 +193,9 @@ class ActiveRun:
 
     def _validate(self) -> Validation:
         started = self.trainer.seconds
-        count = min(self.trainer.steps, -(-NORM_PICTURES // self.loader.batch))
-        self.trainer.learner.refresh_norms(islice(self.loader.like_the_last(), count))
+        if not self.state.kept:
+            count = min(self.trainer.steps, -(-NORM_PICTURES // self.loader.batch))
+            self.trainer.learner.refresh_norms(islice(self.loader.like_the_last(), count))
         validation = validate(self.trainer.learner, self.card, self.dataset.splits["val"])
         self.trainer.reserve_s = self.trainer.seconds - started
         return validation
@@ -133,8 +206,9 @@ class ActiveRun:
             scores = validation.scores
             figures = {k: getattr(scores, k) for k in SCORES}
             epoch = replace(epoch, val_losses=validation.losses, **figures)
-            conf = max(round(scores.best_conf, 3), LOWEST_DEFAULT_CONF)
-            self.card = replace(self.card, conf=conf)
+            if not state.kept:  # The best threshold for one camera's frames would blind others.
+                conf = max(round(scores.best_conf, 3), LOWEST_DEFAULT_CONF)
+                self.card = replace(self.card, conf=conf)
         state.history.append(epoch)
         state.seconds, state.progress = trainer.seconds, trainer.progress
         if validation and state.best and state.is_stalled:
@@ -149,7 +223,7 @@ class ActiveRun:
             save_network(self.out / "best.safetensors", trainer.learner.ema, card)
         write_history(self.out / "history.json", state.history)
         if validation or epoch.epoch % (state.recipe.save_every or 1) == 0:
-            Checkpoint(self.out, card, state, trainer.learner.state()).write()
+            Checkpoint(self.out, card, state, trainer.learner.state() | self._start).write()
         log.info(_summary(epoch, state.seconds, trainer.batches.work_done(state.progress)))
 
 

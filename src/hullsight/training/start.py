@@ -89,6 +89,16 @@ class Start:
             weights = InitWeights.read(find_weights(None))
         return cls(architecture, weights)
 
+    @property
+    def can_keep(self) -> bool:
+        """Whether the run starts as a whole Hullsight model, whose classes can be added to."""
+        return (
+            self.weights is not None
+            and self.weights.path.suffix.lower() != ".pt"
+            and self.weights.network.architecture == self.architecture
+            and not self.architecture.cpg
+        )
+
     def card(self, dataset: Dataset, size: Size) -> ModelCard:
         source = "/".join(dataset.source.resolve().parts[-2 if dataset.source.is_file() else -1 :])
         data: tuple[str, ...] = (f"{source}: {len(dataset.splits['train'])} pictures",)

@@ -45,6 +45,8 @@ class Run:
     history: Sequence[Epoch]
     best_scores: Scores
     """Of the epoch in best.onnx, which the report describes. It was chosen for these."""
+    changes: str | None = None
+    """How the model differs from its start, if the run kept what that knew."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -55,7 +57,8 @@ class Run:
             f"mAP50-95 {self.scores.map50_95:.3f}\n"
             f"Best epoch, as in the model and the report: mAP50 {self.best_scores.map50:.3f}, "
             f"mAP50-95 {self.best_scores.map50_95:.3f}\n"
-            f"Model: {self.folder / 'best.onnx'}\nReport: {self.folder / 'report.html'}"
+            + (f"{self.changes}\n" if self.changes else "")
+            + f"Model: {self.folder / 'best.onnx'}\nReport: {self.folder / 'report.html'}"
         )
 
 
@@ -122,9 +125,10 @@ def train(
                 board = logs.enter_context(tensorboard_log(out / "tensorboard", run.state.history))
                 callbacks = [board, *callbacks]
         last, best = run.train(started, callbacks)
-    if distributed.is_main:
-        run.export_and_report(best)
-    return Run(out, last.scores, run.state.history, best.scores)
+    if not distributed.is_main:
+        return Run(out, last.scores, run.state.history, best.scores)
+    run.export_and_report(best)
+    return Run(out, last.scores, run.state.history, best.scores, run.changes())
 
 
 def _check_folder(out: Path, resume: bool, overwrite: bool) -> None:

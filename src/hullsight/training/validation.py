@@ -13,6 +13,7 @@ from hullsight.core.detections import Detections
 from hullsight.core.size import canvas_shape
 from hullsight.datasets.dataset import Sample
 from hullsight.evaluation.metrics import LOWEST_SCORE, Scores, score
+from hullsight.evaluation.vessel_types import as_scored
 from hullsight.inference.predictor import Predictor
 from hullsight.media.images import read_image
 from hullsight.models.network import normalised
@@ -64,9 +65,12 @@ def validate(learner: Learner, card: ModelCard, samples: Sequence[Sample]) -> Va
     shares = learner.distributed.gather((found, losses))
     found = {index: boxes for share, _ in shares for index, boxes in share.items()}
     losses = [terms for _, share in shares for terms in share]
-    detections = [found[index] for index in range(len(samples))]
+    is_typed = not card.general_class or any(sample.class_ids.any() for sample in samples)
+    classes = card.classes if is_typed else card.classes[:1]
+    detections = [as_scored(found[index], classes) for index in range(len(samples))]
+    detections = [it[~each.ignores(it.xyxy)] for each, it in zip(samples, detections, strict=True)]
     means = {name: float(np.mean([terms[name] for terms in losses])) for name in losses[0]}
-    return Validation(detections, score(samples, detections, card.classes), means)
+    return Validation(detections, score(samples, detections, classes), means)
 
 
 def _batches(samples: Sequence[Sample], card: ModelCard) -> list[list[int]]:

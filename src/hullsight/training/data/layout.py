@@ -12,6 +12,7 @@ from numpy.random import Generator
 
 from hullsight.core import boxes as geometry
 from hullsight.core.arrays import Floats, Pixels
+from hullsight.training.data.targets import CROWD
 from hullsight.training.recipe import Recipe
 
 QUADRANTS = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)])
@@ -107,8 +108,9 @@ def random_layout(
 def _window(picture: Labelled, half: Floats, rng: Generator) -> Floats:
     """Choose the centre of a window that stays inside the picture."""
     centre = rng.uniform(0, picture.shape)
-    if len(picture.rows) and rng.random() < FOCUS:
-        box = picture.rows[rng.integers(len(picture.rows)), :4]
+    ships = picture.rows[picture.rows[:, 4] != CROWD]
+    if len(ships) and rng.random() < FOCUS:
+        box = ships[rng.integers(len(ships)), :4]
         slack = np.maximum(half - geometry.sides(box) / 2, 0)
         centre = geometry.centres(box) + rng.uniform(-slack, slack)
     half = np.minimum(half, picture.shape / 2)
@@ -138,4 +140,6 @@ def placed_boxes(
         & (sides.max(1) < 100 * sides.min(1))
         & (geometry.areas(xyxy) > 0.1 * rows[:, 5] * abs(np.linalg.det(linear)))
     )
+    # However little shows of a region without labels, it must not become background.
+    kept |= (rows[:, 4] < 0) & (sides.min(1) > 0)
     return np.column_stack([xyxy[kept], rows[kept, 4]])

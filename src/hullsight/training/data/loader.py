@@ -24,6 +24,7 @@ from hullsight.training.data.augment import augment
 from hullsight.training.data.canvas import Framing, suitable_size
 from hullsight.training.data.layout import Labelled, Viewport
 from hullsight.training.data.pasting import Cutout, cut_out, paste
+from hullsight.training.data.rehearsal import REHEARSAL_SHARE, SCENES, rehearsed_scene
 from hullsight.training.data.targets import CROWD, Batch, labelled_boxes
 from hullsight.training.distributed import Distributed
 from hullsight.training.recipe import Recipe
@@ -32,6 +33,9 @@ CACHE_BYTES = 2 << 30
 SORTED_BATCHES = 8
 KEPT_CUTOUTS = 4096
 """Of this many pictures, since an outline takes longer than a step's share of training."""
+DONORS = 6
+"""Pictures in which a ship to paste is sought, since most have none with a clear outline."""
+PASTED_LENGTHS = (0.2, 1.5)
 SPARE_EPOCHS = 2**31
 """Numbers from here on seed batches that are not trained on."""
 
@@ -126,14 +130,23 @@ class TrainLoader:
     def _load(self, seeded: tuple[Sample, np.integer]) -> Labelled:
         sample, rng = seeded[0], np.random.default_rng(seeded[1])
         picture = self._labelled(sample)
-        if self.recipe.paste and rng.random() < self.recipe.paste:
-            cutouts = self._cutouts(self.samples[int(rng.integers(len(self.samples)))])
-            if cutouts:
-                picture = replace(picture, pixels=picture.pixels.copy())
-                picture = paste(picture, cutouts[rng.integers(len(cutouts))], rng)
+        if self.recipe.keep and rng.random() < REHEARSAL_SHARE * self.recipe.keep:
+            picture = rehearsed_scene(int(rng.integers(SCENES)), *shape_of(picture.pixels))
+        elif self.recipe.paste:
+            picture = self._with_pasted(picture, self.recipe.paste, rng)
         if rng.random() < self.recipe.weather:
             effect = rng.choice(list(EFFECTS)), rng.uniform(0.1, 0.9)
             picture = replace(picture, pixels=apply_effect(picture.pixels, *effect, rng))
+        return picture
+
+    def _with_pasted(self, picture: Labelled, tries: float, rng: Generator) -> Labelled:
+        picture = replace(picture, pixels=picture.pixels.copy())
+        for done in range(math.ceil(tries)):
+            if rng.random() < tries - done:
+                drawn = (self.samples[at] for at in rng.integers(len(self.samples), size=DONORS))
+                if cutouts := next(filter(None, map(self._cutouts, drawn)), None):
+                    cutout = cutouts[rng.integers(len(cutouts))]
+                    picture = paste(picture, cutout, rng, PASTED_LENGTHS)
         return picture
 
     def _labelled(self, sample: Sample) -> Labelled:

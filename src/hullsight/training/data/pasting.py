@@ -56,14 +56,19 @@ def cut_out(picture: Labelled, box: Floats, class_id: int | None) -> Cutout | No
     return Cutout(pixels, np.array(cv2.mean(crop, ~outline)[:3]), class_id)
 
 
-def paste(picture: Labelled, cutout: Cutout, rng: Generator) -> Labelled:
-    """Draw it into `picture`'s pixels at about the distance of a ship there, if there is water."""
+def paste(
+    picture: Labelled, cutout: Cutout, rng: Generator, lengths: tuple[float, float] = (0.25, 3)
+) -> Labelled:
+    """Draw it into `picture`'s pixels at about the distance of a ship there, if there is water.
+
+    Its length is between `lengths` times that ship's.
+    """
     afloat = picture.rows[picture.rows[:, 4] != CROWD, :4]
     if not len(afloat):
         return picture
     neighbour = afloat[rng.integers(len(afloat))]
     length, height = geometry.sides(neighbour)
-    size = min(max(length, height) * log_uniform(0.25, 3, rng), 0.7 * picture.shape[0])
+    size = min(max(length, height) * log_uniform(*lengths, rng), 0.7 * picture.shape[0])
     rows, columns = cutout.pixels.shape[:2]
     shape = fitted_shape(columns, rows, round(max(size, SMALLEST_PASTED_PX)))
     reach = (length + shape[0]) / 2

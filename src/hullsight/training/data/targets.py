@@ -13,6 +13,8 @@ from hullsight.datasets.dataset import Sample
 
 CROWD = -1
 """The class of a box that is neither a target nor background."""
+REHEARSED = -2
+"""The class of a region that has no labels, where a teacher says what is to be learned."""
 
 
 def labelled_boxes(sample: Sample, size: Size) -> Floats:
@@ -21,7 +23,8 @@ def labelled_boxes(sample: Sample, size: Size) -> Floats:
         fitted_shape(sample.width, sample.height, size), (sample.width, sample.height)
     )
     classes = np.where(sample.crowd, CROWD, sample.class_ids)
-    return np.column_stack([sample.xyxy * np.tile(scale, 2), classes])
+    classes = np.append(classes, np.full(len(sample.ignored), CROWD))
+    return np.column_stack([np.vstack([sample.xyxy, sample.ignored]) * np.tile(scale, 2), classes])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from hullsight.datasets.dataset import ClassTags, Dataset
 from hullsight.models.devices import send
 from hullsight.models.plugins import plugged
 from hullsight.models.predictions import BINS, Predictions, decode_boxes
-from hullsight.training.data.targets import CROWD, Targets
+from hullsight.training.data.targets import Targets
 from hullsight.training.distributed import Distributed
 from hullsight.training.losses.assigner import anchors_inside, assign
 from hullsight.training.losses.iou import IouLoss
@@ -62,7 +62,7 @@ class DetectionLoss(nn.Module):
 
         When `distributed`, the mean of the processes' losses is the loss of their whole batch.
         """
-        crowd = targets.class_ids == CROWD
+        crowd = targets.class_ids < 0
         self.assignment = chosen = assign(predictions, targets[~crowd], *shape, self.strides)
         at, quality = (chosen.pictures, chosen.anchors), chosen.quality
         centres, strides = predictions.centres[chosen.anchors], predictions.strides[chosen.anchors]
@@ -79,8 +79,8 @@ class DetectionLoss(nn.Module):
             class_logits.float(), wanted, reduction="none"
         )
         if crowd.any():
-            outside = _outside(targets[crowd], wanted, shape, self.strides)
-            class_loss = class_loss * (outside | (wanted > 0))
+            is_labelled = outside(targets[crowd], wanted, shape, self.strides)
+            class_loss = class_loss * (is_labelled | (wanted > 0))
 
         sums = {
             "box": (quality * self.iou_loss(boxes, chosen.xyxy, quality > 0)).sum(),
@@ -101,14 +101,14 @@ class DetectionLoss(nn.Module):
         return weighted | {term.__name__: term(predictions, targets) for term in self.plugins}
 
 
-def _outside(
+def outside(
     crowds: Targets, like: Tensor, shape: tuple[int, int], strides: Sequence[int]
 ) -> Tensor:
     """Mark the anchors [B, A, 1] that lie in no crowd box."""
     box, anchor = anchors_inside(crowds.xyxy, *shape, strides)
-    outside = torch.ones(*like.shape[:2], 1, dtype=torch.bool)
-    outside[crowds.pictures[box], anchor] = False
-    return send(outside, like.device)
+    is_outside = torch.ones(*like.shape[:2], 1, dtype=torch.bool)
+    is_outside[crowds.pictures[box], anchor] = False
+    return send(is_outside, like.device)
 
 
 def distribution_focal_loss(side_logits: Tensor, cells: Tensor) -> Tensor:
