@@ -29,9 +29,9 @@ def test_a_folded_layer_gives_the_same_map(name):
     assert not any(isinstance(part, torch.nn.BatchNorm2d) for part in folded.modules())
 
 
-@pytest.mark.parametrize(("sda_head", "cpg"), [(True, True), (True, False), (False, True)])
-def test_a_folded_head_gives_the_same_logits(sda_head, cpg):
-    head = shaken(Network(with_switches("yolo11n", {"sda_head": sda_head, "cpg": cpg}), 6).head)
+@pytest.mark.parametrize("on", ["sda_head cpg", "sda_head", "cpg", "sda_head sda_weights cpg"])
+def test_a_folded_head_gives_the_same_logits(on):
+    head = shaken(Network(with_switches("yolo11n", dict.fromkeys(on.split(), True)), 6).head)
     features = [torch.randn(2, 64 << level, 8 >> level, 12 >> level) for level in range(3)]
     before, after = head(features), fold(head)(features)
     torch.testing.assert_close(after.class_logits, before.class_logits, atol=2e-5, rtol=0)

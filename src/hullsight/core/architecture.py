@@ -23,6 +23,8 @@ class Architecture:
     """A timm model, which replaces the base's own backbone."""
     msam: bool = False
     sda_head: bool = False
+    sda_weights: bool = False
+    """Weigh SDA-Head's branches at each place by its scale branch, instead of equally."""
     cpg: bool = False
     wide_classifier: bool = False
     """Classify by way of CPG's 512-channel feature, even without CPG."""
@@ -51,6 +53,8 @@ class Architecture:
         for kind in ("upsampler", "backbone", "box_loss"):
             if sum(name.startswith(f"{kind}:") for name in self.plugins) > 1:
                 raise InputError(f"A model takes one {kind} plug-in. Leave the others out.")
+        if self.sda_weights and not self.sda_head:
+            raise InputError("sda_weights weighs the branches of SDA-Head. Switch on sda_head too.")
         if self.aiou_exponent < 1:
             raise InputError(
                 "aiou_exponent must be 1 or more: below that, its gradient at equal sizes is NaN."

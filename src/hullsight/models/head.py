@@ -12,7 +12,7 @@ from hullsight.core.architecture import Architecture
 from hullsight.models.layers.conv import Conv, SeparableConv, relu
 from hullsight.models.layers.cpg import WideClassifier, new_prototypes
 from hullsight.models.layers.sampling import DeformableConv
-from hullsight.models.layers.sda import Branches, BranchMean, scale_branch
+from hullsight.models.layers.sda import Branches, BranchMean, scale_branch, weighed
 from hullsight.models.predictions import BINS, Predictions, anchor_grid
 from hullsight.models.switches import Pyramid, Widths
 
@@ -32,6 +32,7 @@ class Level(nn.Module):
         self.box_tower: nn.Module = nn.Identity()
         self.class_tower: nn.Module = nn.Identity()
         self.size: nn.Module | None = None
+        self.weighs_branches = architecture.sda_weights
         box_width, class_width, branches = 4 * BINS, max(width8, min(classes, 100)), 1
 
         if architecture.sda_head:
@@ -79,11 +80,14 @@ class Level(nn.Module):
         """Maps of side, class and size logits."""
         aligned = self.align(x)
         shared = self.tower(aligned)
+        sizes = None if self.size is None else self.size(aligned)
+        if self.weighs_branches and sizes is not None:
+            shared = weighed(shared, sizes)
         guidance = [prototypes] if isinstance(self.classify, WideClassifier) else []
         return (
             self.sides(self.box_tower(shared)),
             self.classify(self.class_tower(shared), *guidance),
-            None if self.size is None else self.size(aligned),
+            sizes,
         )
 
 
@@ -130,7 +134,7 @@ class Head(nn.Module):
 
     def folded(self) -> nn.Module:
         for level in cast(Iterable[Level], self.levels):
-            level.size = None
+            level.size = level.size if level.weighs_branches else None
             if isinstance(level.classify, WideClassifier):
                 level.classify = level.classify.with_prototypes(self.prototypes)
         self.prototypes = None

@@ -18,7 +18,7 @@ from hullsight.models.layers.dsam import DSAM
 from hullsight.models.layers.hyperace import Hypergraph
 from hullsight.models.layers.msam import MSAM
 from hullsight.models.layers.sampling import DeformableConv
-from hullsight.models.layers.sda import BranchMean
+from hullsight.models.layers.sda import BranchMean, weighed
 from hullsight.models.layers.upsampling import CARAFE, DySample
 from tests.support.weights import numbers, shaken
 
@@ -145,6 +145,16 @@ def test_sda_branches_have_equal_weights(x):
     layer, values = BranchMean(30, 5, branches=3), numbers(x[0, :30])
     outputs = [affine(conv, values[10 * i : 10 * i + 10]) for i, conv in enumerate(layer.parts)]
     assert_same(layer(x[:, :30]), sum(outputs) / 3)
+
+
+def test_learnt_sda_weights_replace_the_thirds(x):
+    layer, values = BranchMean(30, 5, branches=3), numbers(x[0, :30])
+    for conv in layer.parts:
+        torch.nn.init.zeros_(conv.bias)
+    outputs = [affine(conv, values[10 * i : 10 * i + 10]) for i, conv in enumerate(layer.parts)]
+    sizes = torch.randn(1, 3, 4, 6)
+    expected = (softmax(numbers(sizes[0]), 0)[:, None] * outputs).sum(0)
+    assert_same(layer(weighed(x[:, :30], sizes)), expected)
 
 
 @pytest.mark.parametrize("training", [False, True])

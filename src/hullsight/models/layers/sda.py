@@ -52,6 +52,12 @@ class BranchMean(nn.Module):
         return pointwise(*self.as_affine())
 
 
+def weighed(branches: Tensor, size_logits: Tensor) -> Tensor:
+    """Scale each branch's channels by its size's probability. Equal odds change nothing."""
+    weights = (3 * size_logits.softmax(1)).chunk(3, 1)
+    return torch.cat([x * w for x, w in zip(branches.chunk(3, 1), weights, strict=True)], 1)
+
+
 def scale_branch(channels: int) -> nn.Module:
     """Logits for small, medium and large."""
     return nn.Sequential(Conv(channels, channels // 4, 3), nn.Conv2d(channels // 4, 3, 1))
