@@ -27,10 +27,10 @@ def choose_device(name: str = "auto") -> torch.device:
     return torch.device(kind, int(index)) if index else torch.device(kind)
 
 
-def training_precision(device: torch.device) -> torch.dtype:
+def training_precision(device: torch.device, bfloat16_on_cpu: bool = False) -> torch.dtype:
     """Choose bfloat16 where the card has it, since it needs no loss scaling."""
     if device.type != "cuda":
-        return torch.float32
+        return torch.bfloat16 if bfloat16_on_cpu and device.type == "cpu" else torch.float32
     return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
 
 

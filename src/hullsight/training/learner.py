@@ -55,7 +55,7 @@ class Learner:
         for layer in frozen:
             layer.eval()
         self.optimisers = Optimisers(network, recipe, batch * self.accumulation)
-        self.precision = training_precision(self.device)
+        self.precision = training_precision(self.device, bool(recipe.bfloat16))
         self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         self._ddp = DistributedDataParallel(network) if distributed.size > 1 else None
         runner = self._ddp or network

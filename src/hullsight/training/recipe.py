@@ -71,7 +71,9 @@ class Recipe(BaseModel):
     save_every: int | None = Field(default=None, gt=0)
     """Epochs between checkpoints, by default one. A validated epoch is always saved."""
     adaptive_canvas: bool = True
-    """Save work: start large ships small, and cut windows around small ones."""
+    """Save work: start large ships small, and cut bands or windows around the others."""
+    bfloat16: bool | None = None
+    """Compute in bfloat16 on a CPU. It is quicker only where the CPU has instructions for it."""
     small_first_boxes: bool = True
     """Untrained boxes are a few cells wide, not 15, so each level takes ships of its own size."""
     mosaic: float | None = Field(default=None, ge=0, le=1)
@@ -98,6 +100,9 @@ class Recipe(BaseModel):
     """The chance of simulated fog, low light or overexposure."""
     paste: float | None = Field(default=None, ge=0, le=8)
     """The mean number of tries to paste a ship from another picture onto a picture's water."""
+
+    balance: float | None = Field(default=None, ge=0, le=1)
+    """Draw pictures of rare classes more often: 1 evens the classes out, and 0.5 goes half way."""
 
     @field_validator("size", mode="before")
     @classmethod

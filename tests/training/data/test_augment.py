@@ -1,4 +1,5 @@
 import colorsys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hullsight.datasets.dataset import Sample
+from hullsight.media.images import write_image
 from hullsight.training.data.augment import augment, recolour
 from hullsight.training.data.canvas import Framing, suitable_size
 from hullsight.training.data.layout import Labelled, Viewport
-from hullsight.training.data.loader import shuffled_batches
+from hullsight.training.data.loader import TrainLoader, balanced, shuffled_batches
+from hullsight.training.distributed import Distributed
 from hullsight.training.recipe import Recipe
 
 CPU = torch.device("cpu")
@@ -96,5 +99,26 @@ def test_batches_hold_every_picture_and_keep_shapes_together():
 def test_the_canvas_suits_the_ships():
     near, far = [sample(1920, 1080, 900)], [sample(1920, 1080, 20)]
     assert [suitable_size(each) for each in (near, far, [sample(384, 256)])] == [640, 1280, 384]
-    assert Framing.suited_to(near, 640) == Framing(start_scale=0.5, window=450)
-    assert Framing.suited_to(far, 1280) == Framing(start_scale=1, window=320)
+    assert Framing.suited_to(near, 640) == Framing(start_scale=0.5, window=450, band=450)
+    assert Framing.suited_to(far, 1280) == Framing(start_scale=1, window=320, band=128)
+
+
+def test_long_low_ships_are_learnt_from_bands_and_then_from_whole_frames(tmp_path):
+    write_image(path := tmp_path / "river.png", np.zeros((360, 640, 3), np.uint8))
+    barge = Sample(
+        path, 640, 360, np.array([[50.0, 250, 550, 310]]), np.zeros(1, int), np.zeros(1, bool)
+    )
+    recipe = Recipe(batch=16, zoom=0).settled(starts_trained=True)
+    loader = TrainLoader([barge] * 16, 640, recipe, Distributed(CPU))
+    band, targets = next(loader.epoch(0, lambda: 0.74))
+    assert band.shape[2:] == (128, 640)
+    assert len(targets.xyxy) >= 10  # Three bands in four are placed on the ship.
+    assert next(loader.epoch(0, lambda: 0.76))[0].shape[2:] == (384, 640)
+
+
+@pytest.mark.parametrize(("power", "rare"), [(0, 10), (0.5, 25), (1, 50)])
+def test_balance_draws_rare_classes_more_often(power, rare):
+    tugs = [replace(sample(160, 90), class_ids=np.ones(1, int)) for _ in range(10)]
+    drawn = balanced([sample(160, 90) for _ in range(90)] + tugs, power, np.random.default_rng(0))
+    assert len(drawn) == 100
+    assert sum(each in tugs for each in drawn) == rare

@@ -15,7 +15,7 @@ USUAL_SIZE, LARGEST_SIZE = 640, 1280
 CLEAR_SIDE = 24
 """A box of this many pixels a side is easy to see."""
 SMALLEST_START = 0.5
-SMALLEST_WINDOW = 320
+SMALLEST_WINDOW, SMALLEST_BAND = 320, 128
 
 
 def suitable_size(samples: Sequence[Sample]) -> int:
@@ -34,22 +34,33 @@ class Framing:
     """Pictures grow from this share of their size."""
     window: int | None = None
     """The longest side of the part that a sample shows, if not all."""
+    band: int | None = None
+    """The height of the part that it shows until the pictures have grown, as ships are low."""
 
     @classmethod
     def suited_to(cls, samples: Sequence[Sample], size: Size) -> "Framing":
         boxes = _boxes(samples, size)
         small = float(np.quantile(np.sqrt(geometry.areas(boxes)), 0.1))
         long = float(np.quantile(geometry.sides(boxes).max(1), 0.95))
+        tall = float(np.quantile(geometry.sides(boxes)[:, 1], 0.95))
         window = max(round(1.5 * long), SMALLEST_WINDOW)
-        return cls(min(max(CLEAR_SIDE / small, SMALLEST_START), 1), window)
+        band = max(round(1.5 * tall), SMALLEST_BAND)
+        return cls(min(max(CLEAR_SIDE / small, SMALLEST_START), 1), window, band)
 
     def scale(self, growth: float) -> float:
         """The pictures' scale, as `growth` goes from 0 to 1."""
         return self.start_scale + (1 - self.start_scale) * min(growth, 1) ** 2
 
-    def share(self, width: int, height: int) -> float:
-        """The share of each side of a full canvas that a window shows."""
-        return min((self.window or math.inf) / max(width, height), 1)
+    def shown(self, width: int, height: int, growth: float) -> tuple[float, float]:
+        """The width and height that a sample shows of a full canvas."""
+        if self.window and self.window < max(width, height):
+            share = self.window / max(width, height)
+            return width * share, height * share
+        return width, min(self.band, height) if self.band and growth < 1 else height
+
+    def area(self, width: int, height: int, growth: float) -> float:
+        """The pixels of a sample, which the time for a step follows."""
+        return math.prod(self.shown(width, height, growth)) * self.scale(growth) ** 2
 
 
 def _boxes(samples: Sequence[Sample], size: Size) -> Floats:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -72,6 +73,18 @@ def shuffled_batches(samples: Sequence[Sample], batch: int, rng: Generator) -> l
     return [batches[index] for index in rng.permutation(len(batches))]
 
 
+def balanced(samples: Sequence[Sample], power: float, rng: Generator) -> list[Sample]:
+    """Draw as many again, each by the rarity of its rarest class, as LVIS does (Gupta et al.)."""
+    classes = [set(sample.class_ids[~sample.crowd].tolist()) for sample in samples]
+    pictures = Counter(each for own in classes for each in own)
+    commonest = max(pictures.values())
+    rarest = np.array([min(map(pictures.__getitem__, own), default=commonest) for own in classes])
+    # Evenly spaced draws, so that a picture is repeated no more often than it must be.
+    ends = np.cumsum(rarest ** -float(power))
+    draws = (np.arange(len(samples)) + rng.random()) * ends[-1] / len(samples)
+    return [samples[index] for index in np.searchsorted(ends, draws)]
+
+
 def loaded_ahead(
     batches: Iterable[Sequence[Item]], load: Callable[[Item], Loaded], count: int = 3
 ) -> Iterator[list[Loaded]]:
@@ -97,7 +110,9 @@ class TrainLoader:
     def epoch(self, number: int, progress: Callable[[], float]) -> Iterator[Batch]:
         """Yield this process's share of each batch. `progress` is that of the run, from 0 to 1."""
         order = np.random.default_rng([self.recipe.seed, number])
-        batches = shuffled_batches(self.samples, self.batch, order)
+        power = self.recipe.balance
+        drawn = balanced(self.samples, power, order) if power else self.samples
+        batches = shuffled_batches(drawn, self.batch, order)
         rng = np.random.default_rng([self.recipe.seed, number, 1 + self.distributed.rank])
         torch.manual_seed(rng.integers(2**63))  # For dropout.
         shares = [[(s, rng.integers(2**63)) for s in self.distributed.share(b)] for b in batches]
@@ -119,7 +134,8 @@ class TrainLoader:
         if self.recipe.minutes:
             return progress
         points = np.linspace(0, 1, 101)
-        work = np.cumsum([0, *(self.framing.scale(self._growth(at)) ** 2 for at in points[1:])])
+        canvas = canvas_shape(self.samples[0].width, self.samples[0].height, self.size)
+        work = np.cumsum([0, *(self.framing.area(*canvas, self._growth(at)) for at in points[1:])])
         return float(np.interp(progress, points, work / work[-1]))
 
     def _growth(self, progress: float) -> float:
@@ -159,10 +175,10 @@ class TrainLoader:
 
     def _viewport(self, pictures: Sequence[Labelled], growth: float) -> Viewport:
         width, height = np.max([canvas_shape(*shape_of(p.pixels), self.size) for p in pictures], 0)
-        scale, share = self.framing.scale(growth), self.framing.share(width, height)
+        scale, shown = self.framing.scale(growth), self.framing.shown(width, height, growth)
         # Two cells a side, so that batch norm has several values even from one picture.
-        columns, rows = (max(round(side * scale * share / STRIDE), 2) for side in (width, height))
-        return Viewport((columns * STRIDE, rows * STRIDE), scale, windowed=share < 1)
+        columns, rows = (max(round(side * scale / STRIDE), 2) for side in shown)
+        return Viewport((columns * STRIDE, rows * STRIDE), scale, shown != (width, height))
 
 
 def augmented_samples(dataset: Dataset, count: int) -> list[tuple[Pixels, Detections]]:
