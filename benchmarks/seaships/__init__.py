@@ -1,0 +1,1 @@
+"""The papers' models on SeaShips: their comparison, and the weights that ship."""
