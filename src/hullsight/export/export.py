@@ -15,6 +15,7 @@ from hullsight.evaluation.evaluate import evaluate_on
 from hullsight.evaluation.ground_truth import load_ground_truth
 from hullsight.evaluation.metrics import Scores
 from hullsight.evaluation.options import EvaluateOptions
+from hullsight.export.frigate import frigate_files, write_frigate_files
 from hullsight.export.options import ExportOptions
 from hullsight.inference.model_files import find_weights
 from hullsight.media.images import read_image
@@ -36,7 +37,8 @@ def export(
     chosen, weights, out = ExportOptions(**options), find_weights(model), Path(out).expanduser()
     if out.suffix.lower() != ".onnx":
         raise InputError(f"{out} does not end in .onnx. Give the name of the file to write.")
-    refuse_existing(out, overwrite=chosen.overwrite)
+    for_frigate = frigate_files(out) if chosen.layout == "yolo" else ()
+    refuse_existing(out, *for_frigate, overwrite=chosen.overwrite)
     require_extra("train")
     from hullsight.export.int8 import quantise
     from hullsight.export.onnx_file import export_onnx
@@ -47,6 +49,8 @@ def export(
         card = replace(card, size=parse_size(chosen.size), tile_stills=False)
     if chosen.data is None:
         export_onnx(network, card, out, chosen.layout, chosen.fixed or chosen.layout == "yolo")
+        if for_frigate:
+            write_frigate_files(out, card)
         return {}
 
     truth = load_ground_truth(Path(chosen.data), None, data_options or DataOptions())

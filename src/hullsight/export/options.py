@@ -14,7 +14,7 @@ class ExportOptions:
     size: str | None = None
     """The size to run at by default: the long side (640) or WxH (640x384)."""
     layout: OnnxLayout = "hullsight"
-    """yolo writes the one [1, 4+classes, anchors] output of fixed size that Frigate expects."""
+    """yolo writes the one fixed output that Frigate expects, with its settings and label map."""
     fixed: bool = False
     """Take one picture of exactly that size, as some accelerators need."""
     int8: bool = False

@@ -14,6 +14,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from hullsight.watch.events.event import Event
+from hullsight.watch.sinks.retained import Retained, RetainedPublisher
 from hullsight.watch.site.secrets import fill_in
 from hullsight.watch.site.settings import MqttSettings
 
@@ -25,7 +26,9 @@ KEEP_ALIVE_S, TIMEOUT_S = 15, 3.0
 class Mqtt:
     """`owner` tells it from this machine's other clients with the same topic, across restarts."""
 
-    def __init__(self, settings: MqttSettings, owner: str = "") -> None:
+    def __init__(
+        self, settings: MqttSettings, owner: str = "", retained: Retained | None = None
+    ) -> None:
         url = urlsplit(fill_in(settings.url))
         self._topic, self._status_topic = settings.topic, f"{settings.topic}/status"
         self.address = f"mqtt {url.hostname} {url.port} {settings.topic}"
@@ -44,6 +47,7 @@ class Mqtt:
         # paho passes no cause, but calls this while it handles the error.
         client.on_connect_fail = lambda *_: self._note(f"no connection: {sys.exception()}")
         client.on_disconnect = lambda *_: self._on_disconnect()
+        self._retained = retained and RetainedPublisher(retained, client)
         client.reconnect_delay_set(1, 5)
         port = url.port or (8883 if url.scheme == "mqtts" else 1883)
         client.connect_async(str(url.hostname), port, KEEP_ALIVE_S)
@@ -66,6 +70,8 @@ class Mqtt:
             raise OSError("the broker does not acknowledge")
 
     def close(self) -> None:
+        if self._retained:
+            self._retained.close()
         if self._connected.is_set():
             self._connected.clear()
             with suppress(RuntimeError):  # The connection has just failed: the will says the same.
@@ -80,6 +86,8 @@ class Mqtt:
             self._fault = "the broker does not answer"
             self._announce("online")
             self._connected.set()
+            if self._retained:
+                self._retained.on_connect()
 
     def _on_disconnect(self) -> None:
         if self._connected.is_set():
