@@ -16,7 +16,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 from hullsight import __version__
 from hullsight.core.errors import InputError, require_known_format
 from hullsight.core.files import refuse_existing, replacing, require_folder
-from hullsight.inference.model_files import find_model
+from hullsight.inference.model_files import SHIPPED, find_model
 from hullsight.media.sources import absolute_path
 from hullsight.watch.events.periods import iso_time
 from hullsight.watch.site.load import parse_site, read_site_text
@@ -46,7 +46,8 @@ def back_up(site_path: Path, file: Path, overwrite: bool = False) -> list[str]:
     site, folder = parse_site(text, site_path), absolute_path(site_path).parent
     text, places = _gathered(text, site, folder)
     store = places[absolute_path(site.store)]
-    models = {places[absolute_path(site.model)]: site.model} if site.model else {}
+    used = [absolute_path(it.model) for it in (site, *site.cameras) if it.model]
+    models = {places[path]: path for path in used if path in places}
     files = dict(each for name, path in models.items() for each in _model_files(name, path))
     certificates = {name: path for path, name in places.items() if name not in (store, *models)}
     inputs = [site_path, *_with_journals(site.store), *files.values(), *certificates.values()]
@@ -90,13 +91,15 @@ def _gathered(text: str, site: Site, folder: Path) -> tuple[str, dict[Path, str]
     tables = tomllib.loads(text)
     entries = [entry for key in ("cameras", "mqtt", "webhooks") for entry in tables.get(key, ())]
     named = [("store", tables.get("store", site.store.name)), ("model", tables.get("model"))]
-    named += [("ca_file", entry.get("ca_file")) for entry in entries]
+    named += [(key, entry.get(key)) for entry in entries for key in ("model", "ca_file")]
     places: dict[Path, str] = {}
     moved: dict[tuple[str, str], str] = {}
     for key, value in named:
         if value is None:
             continue
         path = absolute_path(folder / Path(value).expanduser())
+        if key == "model" and value in SHIPPED and not path.exists():
+            continue  # It comes with Hullsight.
         if key == "ca_file" and not path.is_file():
             raise InputError(f"There is no certificate at {path}. Correct the site's ca_file.")
         is_inside = folder in path.parents

@@ -106,7 +106,7 @@ class Service:
         """Each sink goes on from its place in the store, so none misses an event."""
         (hurry := Signal()).set()
         self.close_sinks(hurry)
-        sinks = dict(open_sinks(site))
+        sinks = dict(open_sinks(site, self))
         hand_over_backlogs(sinks, self.store)
         self.sink_workers = [SinkWorker(name, sink, self.store) for name, sink in sinks.items()]
 
@@ -217,12 +217,14 @@ def check_surroundings(site: Site) -> None:
             ) from None
 
 
-def open_sinks(site: Site) -> Iterator[tuple[str, Sink]]:
+def open_sinks(site: Site, service: Service) -> Iterator[tuple[str, Sink]]:
     yield from ((f"jsonl[{n}]", JsonLines(each)) for n, each in enumerate(site.jsonl, 1))
     if site.mqtt or site.webhooks:
+        from hullsight.watch.home_assistant import HomeAssistant
         from hullsight.watch.sinks.mqtt import Mqtt
         from hullsight.watch.sinks.webhook import Webhook
 
         for n, each in enumerate(site.mqtt, 1):
-            yield f"mqtt[{n}]", Mqtt(each, owner=f"{site.store.resolve()} {n}")
+            retained = HomeAssistant(each, service).retained() if each.home_assistant else None
+            yield f"mqtt[{n}]", Mqtt(each, f"{site.store.resolve()} {n}", retained)
         yield from ((f"webhooks[{n}]", Webhook(each)) for n, each in enumerate(site.webhooks, 1))

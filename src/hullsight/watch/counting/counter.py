@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from hullsight.tracking.track import Track
@@ -83,6 +84,10 @@ class EventCounter:
         records = [record for vessel in vessels for record in vessel.finish(cause, self._time_s)]
         self._take_up(None)
         return records
+
+    def occupancy(self) -> Counter[str]:
+        """The number of vessels in each zone. Any thread may ask."""
+        return Counter(name for vessel in list(self._vessels.values()) for name in vessel.zones)
 
     def identify(self, track_id: int) -> Identity:
         return self._identifier.identify(track_id) if self._identifier else Identity()

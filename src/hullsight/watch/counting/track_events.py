@@ -46,6 +46,11 @@ class TrackEvents:
         self._passages: deque[Event] = deque(maxlen=50)
         self._sightings: deque[Event] = deque(maxlen=50)
 
+    @property
+    def zones(self) -> list[str]:
+        """The names of those that it is in."""
+        return [zone.name for zone, it in self._zones.items() if it.inside and not self._is_double]
+
     def draw(self, layout: CameraLayout) -> None:
         """Take up these shapes. One that was renamed or moved goes on from the one that it was."""
         lines, old_lines, aspect = {}, predecessors(self._lines, layout.lines), self._aspect

@@ -164,6 +164,9 @@ class JsonLinesSettings(SettingsTable):
 class MqttSettings(SettingsTable):
     url: Annotated[str, AfterValidator(lambda url: check_url(url, ("mqtt", "mqtts")))]
     topic: Annotated[Name, AfterValidator(_check_topic)] = "hullsight"
+    home_assistant: bool = False
+    """Announce each camera's counts, zones, last photo and health by MQTT discovery."""
+    discovery_prefix: Annotated[Name, AfterValidator(_check_topic)] = "homeassistant"
     ca_file: SitePath | None = None
 
 
