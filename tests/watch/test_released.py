@@ -20,6 +20,7 @@ from hullsight.watch.store.search import count_passages, traffic
 from hullsight.watch.store.store import Store
 
 START_S = 1_777_622_400  # 2026-05-01T08:00Z
+LATER_FIELDS = ("model", "verdict", "corrected_time")
 
 
 @pytest.fixture
@@ -56,7 +57,11 @@ def test_every_event_is_as_the_sink_was_told(store, tmp_path):
         passage = {"id": revision["revises"], "kind": "crossed", "revises": None}
         expected[passage["id"]] = revision | passage
     stored = {key: json.loads(json.dumps(store.event(key).to_json())) for key in expected}
+    later = {key: [it.pop(name) for name in LATER_FIELDS] for key, it in stored.items()}
     assert stored == expected and len(stored) == 7
+    assert {(model, verdict) for model, verdict, _ in later.values()} == {(None, None)}
+    corrected = {event["revises"] for event in told if event["revises"]}
+    assert {key for key, (*_, when) in later.items() if when} == corrected
     assert list(stored[told[0]["id"]]) == list(told[0])
 
 

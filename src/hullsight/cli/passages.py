@@ -102,9 +102,9 @@ def passages(
         if json:
             sys.stdout.writelines(f"{dumps(row)}\n" for row in listing.rows)
         elif out:
-            write_csv(out, listing.columns, listing.rows)
+            write_csv(out, listing.columns, listing.csv_rows)
         elif csv:
-            for line in csv_lines(listing.columns, listing.rows):
+            for line in csv_lines(listing.columns, listing.csv_rows):
                 print(line.removesuffix("\r\n"))
         elif print_table(listing) == _ROWS_SHOWN and is_cut:
             log.info("These are the newest %d. For more, give --last or --csv.", _ROWS_SHOWN)

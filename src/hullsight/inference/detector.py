@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -46,12 +47,14 @@ class Detector:
         every_class: bool = False,
         **options: Any,
     ) -> None:
-        self.options = chosen = DetectorOptions(find_model(model), **options)
+        self.options = chosen = DetectorOptions(path := find_model(model), **options)
         size = None if chosen.size is None else parse_size(chosen.size)
         backend = open_backend(chosen, callers)
         if size and isinstance(backend, OnnxBackend):
             size = backend.usable_size(size)
         self.card, self.callers = backend.card, callers
+        self.model_id = f"{self.card.name}-{sha256(path.read_bytes()).hexdigest()[:8]}"
+        """Tells this model from all others, such as those fine-tuned from it."""
         self.predictor = Predictor(
             backend, size, chosen.conf, chosen.iou, chosen.max_detections, every_class, chosen.only
         )

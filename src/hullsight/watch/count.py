@@ -163,12 +163,13 @@ def _reporter(
 def _results(store: Store, camera: RecordedCamera, out: Path | None) -> Count:
     listing, name = list_passages(store, EventQuery()), camera.settings.name
     rows = list(save_photos(store, listing.rows, out / PHOTOS) if out else listing.rows)
+    listing = replace(listing, rows=rows)
     if out:
-        write_csv(out / TABLE, listing.columns, rows)
+        write_csv(out / TABLE, listing.columns, listing.csv_rows)
     first_s, last_s = known_cameras(store).get(name, (0, 0))
     gaps_s = [it.end_s - it.start_s for it in find_outages(store, name) if it.end_s is not None]
     return Count(
-        passages=replace(listing, rows=rows),
+        passages=listing,
         seen_s=last_s - first_s - sum(gaps_s),
         gaps_s=gaps_s,
         overlap_s=camera.playback.overlap_s,

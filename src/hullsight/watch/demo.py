@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -76,11 +76,11 @@ def run_demo(out: Path, model: Path | None = None, overwrite: bool = False) -> L
 
     with closing(Store(site.store)) as store:
         listing = list_passages(store, EventQuery())
-        rows = list(save_photos(store, listing.rows, out / "photos"))
+        listing = replace(listing, rows=list(save_photos(store, listing.rows, out / "photos")))
     (out / "passages.csv").write_text(
-        "".join(csv_lines(listing.columns, rows)), "utf-8", newline=""
+        "".join(csv_lines(listing.columns, listing.csv_rows)), "utf-8", newline=""
     )
-    return Listing(rows, listing.columns, listing.brief_columns)
+    return listing
 
 
 def _clear(out: Path, overwrite: bool) -> None:

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 from hullsight.core.errors import InputError
 from hullsight.core.files import replacing
-from hullsight.watch.events.event import PASSAGE_COLUMNS, Event
+from hullsight.watch.events.event import PASSAGE_COLUMNS, Event, with_local_time
 from hullsight.watch.events.periods import Period, iso_time, period_edges
 from hullsight.watch.site.load import load_site
 from hullsight.watch.store.outages import blind_seconds, find_outages, known_cameras
@@ -40,6 +40,12 @@ class Listing:
     columns: Sequence[str]
     brief_columns: Sequence[str] = ()
     """For a terminal, where `columns` are too many."""
+    zone: ZoneInfo | None = None
+    """That of the column `local_time`, which only CSV has."""
+
+    @property
+    def csv_rows(self) -> Iterable[ListingRow]:
+        return (with_local_time(row, self.zone) if self.zone else row for row in self.rows)
 
 
 def open_log(path: Path) -> tuple[Store, list[str] | None, ZoneInfo]:
@@ -54,7 +60,7 @@ def open_log(path: Path) -> tuple[Store, list[str] | None, ZoneInfo]:
 def list_passages(store: Store, query: EventQuery, last: int | None = None) -> Listing:
     passages = find_passages(store, query, last, newest_first=bool(last))
     in_order = reversed(list(passages)) if last else passages
-    return Listing(map(Event.to_json, in_order), PASSAGE_COLUMNS, _BRIEF_COLUMNS)
+    return Listing(map(Event.to_json, in_order), PASSAGE_COLUMNS, _BRIEF_COLUMNS, store.zone)
 
 
 def list_other_events(store: Store, query: EventQuery, last: int | None) -> Listing:

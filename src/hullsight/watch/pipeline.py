@@ -113,7 +113,8 @@ class CameraPipeline(ABC):
         gap = self._pace.update(self._utc_s, self._frames_decoded)
         if gap and not self._uptime.outage:
             self._note_gap(gap)
-        self._video.use(self.detector)
+        self._video.use(detector := self.detector)
+        self._uptime.model = detector.model_id
         self._video.masks = Masks(layout.water, layout.ignore)
         self._video.smallest_px = self.settings.smallest_px
         self.home_view.before_frame()

@@ -26,6 +26,8 @@ class UptimeLog:
         self._blind_s: float | None = None
         """The time of the last frame, if it showed nothing."""
         self.counts = Counter[str]()
+        self.model: str | None = None
+        """The model that is counting, whose name the events and the time are given."""
 
     @property
     def outage(self) -> UptimeSpan | None:
@@ -92,4 +94,6 @@ class UptimeLog:
             if event.kind is EventKind.CROSSED:
                 story = event.label, event.place, event.direction, iso_time(event.time_s)
                 log.info("%s: %s crossed %s (%s) at %s.", self._camera, *story)
-        self._event_writer.submit(records, *filter(None, [self._span]))
+        named = [replace(it, event=replace(it.event, model=self.model)) for it in records]
+        spans = [replace(self._span, model=self.model)] if self._span else []
+        self._event_writer.submit(named, *spans)

@@ -17,12 +17,14 @@ WIRE_FIELDS = (
     "id", "kind", "time", "camera", "place", "direction", "label", "detected_label", "score",
     "track", "box", "detail", "false_alarm", "revises", "ais_status", "mmsi", "name", "ais_type",
     "latitude", "longitude", "position_error_m", "speed_kn", "speed_error_kn", "length_m",
-    "length_error_m",
+    "length_error_m", "model", "verdict", "corrected_time",
 )  # fmt: skip
 """What other programs are promised. A new field of `Event` reaches them only if it is listed."""
 AIS_NOT_CONFIGURED = "not configured"
 CORRECTED = "corrected by a person"
 """The `detail` of such a revision."""
+ADDED = "added by a person"
+"""The `detail` of a passage that the model missed."""
 _MEASURES = ("position_error_m", "speed_kn", "speed_error_kn", "length_m", "length_error_m")
 
 
@@ -32,10 +34,21 @@ class AisStatus(StrEnum):
     FEED_DOWN = "AIS feed down"
 
 
+class Verdict(StrEnum):
+    """Why a passage is left out of the counts."""
+
+    NOT_A_VESSEL = "not a vessel"
+    COUNTED_WRONGLY = "counted wrongly"
+    """A true vessel that did not cross, crossed the other way, or was counted twice."""
+    REPLACED = "replaced"
+    """A person added it, and the model has since counted it too."""
+
+
 PASSAGE_COLUMNS = (
     "time", "camera", "place", "direction", "label", "score", "false_alarm",
     "ais_status", "mmsi", "name", "ais_type", "latitude", "longitude", "position_error_m",
     "speed_kn", "speed_error_kn", "length_m", "length_error_m", "detected_label", "track", "id",
+    "local_time", "model", "verdict", "corrected_time",
 )  # fmt: skip
 
 
@@ -99,6 +112,21 @@ class Event:
     revises: str | None = None
     """The id of the event that this restates."""
     identity: Identity = field(default_factory=Identity)
+    model: str | None = None
+    """As `Detector.model_id`. None if a person added it."""
+    verdict: Verdict | None = None
+    """Only a false alarm has one. If it has none, it stands for "not a vessel"."""
+    corrected_s: float | None = None
+    """When a person last changed it."""
+
+    @property
+    def is_added(self) -> bool:
+        return self.detail == ADDED
+
+    @property
+    def is_water(self) -> bool:
+        """Whether its box may be taught as background."""
+        return self.false_alarm and self.verdict in (None, Verdict.NOT_A_VESSEL)
 
     def as_revision(self) -> "Event":
         """A new event that restates this one."""
@@ -112,6 +140,7 @@ class Event:
     def to_json(self) -> dict[str, Any]:
         """The wire format of every sink, the API and the CSV."""
         values: dict[str, Any] = self.flattened() | {"time": iso_time(self.time_s)}
+        values["corrected_time"] = self.corrected_s and iso_time(self.corrected_s)
         values |= {key: round(values[key], 2) for key in _MEASURES if values[key]}
         return {"schema": WIRE_VERSION} | {key: values[key] for key in WIRE_FIELDS}
 
@@ -155,12 +184,14 @@ class UptimeSpan:
     end_s: float
     ended_by: str | None = None
     """None while it lasts, and where the service was killed."""
+    model: str | None = field(default=None, compare=False)
+    """On its way to the store, the model that counted the newest of it."""
+
+
+def with_local_time(row: dict[str, Any], zone: ZoneInfo) -> dict[str, Any]:
+    """`local_time` has no offset, with which a spreadsheet would take it for text."""
+    return row | {"local_time": f"{datetime.fromisoformat(row['time']).astimezone(zone):%F %T}"}
 
 
 def passages_csv(passages: Iterable[Event], zone: ZoneInfo) -> Iterator[str]:
-    """`local_time` has no offset, with which a spreadsheet would take it for text."""
-    rows = (
-        it.to_json() | {"local_time": f"{datetime.fromtimestamp(it.time_s, zone):%F %T}"}
-        for it in passages
-    )
-    return csv_lines((*PASSAGE_COLUMNS, "local_time"), rows)
+    return csv_lines(PASSAGE_COLUMNS, (with_local_time(it.to_json(), zone) for it in passages))

@@ -6,6 +6,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from hullsight.core.errors import InputError
+from hullsight.watch.events.event import ADDED
 from hullsight.watch.events.periods import parse_time
 
 Grouping = Literal["hour", "day", "class", "direction", "camera", "line"]
@@ -34,9 +35,13 @@ class EventQuery:
     false_alarms: bool = False
     """Only the passages that were marked as false alarms, which are otherwise left out."""
     corrected: bool = False
-    """Only the passages whose type was corrected, and the false alarms."""
+    """Only the passages whose type was corrected, those added, and the false alarms."""
     name_part: str | None = None
     """Only vessels whose AIS name holds this text."""
+    added: bool = False
+    """Only the passages that the model missed, and that a person added."""
+    model: str | None = None
+    """Only what this model made, such as fast-3d30c8f2."""
 
     def times(self, zone: ZoneInfo) -> tuple[float, float]:
         """`since` and `until` in Unix time, infinite where they are not given."""
@@ -53,12 +58,15 @@ class EventQuery:
         columns = {
             "camera": self.camera, "place": self.line, "direction": self.direction,
             "label": self.label, "ais_status": self.ais, "mmsi": self.mmsi, "name": self.name,
+            "model": self.model, "detail": ADDED if self.added else None,
         }  # fmt: skip
         given = {column: value for column, value in columns.items() if value not in (None, "")}
         # Among the other events, the one that marks a false alarm is as true as the rest.
         if self.false_alarms or (of_passages and not self.corrected):
             given["false_alarm"] = self.false_alarms
-        tests = [f"{column} = ?" for column in given] + ["corrected = 1"] * self.corrected
+        tests = [f"{column} = ?" for column in given] + ["corrected = 1"] * (
+            self.corrected or self.added
+        )
         values = list[object](given.values())
         if self.name_part:
             tests.append("name IS NOT NULL AND instr(lower(name), lower(?))")
@@ -68,4 +76,5 @@ class EventQuery:
     @property
     def is_tallied(self) -> bool:
         """Whether the tallies can answer for it."""
-        return self.mmsi is None and not (self.name or self.name_part or self.corrected)
+        untallied = self.name, self.name_part, self.corrected, self.added, self.model
+        return self.mmsi is None and not any(untallied)

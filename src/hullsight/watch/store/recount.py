@@ -4,29 +4,36 @@ import json
 from dataclasses import replace
 from sqlite3 import Connection, Row
 
-from hullsight.watch.events.event import Event
+from hullsight.watch.events.event import ADDED, Event, Verdict
 
 RECOUNTED = "counted again"
 _SAME_MOMENT_S = 2.0
 _NEARBY_S = 60.0
 """How much sooner or later a vessel may reach a line that was moved."""
+_SAME_CROSSING_S = 20.0
+"""How far a person's time for a long, slow vessel may lie from the model's."""
 _WITHIN = "camera = :camera AND time_s >= :start_s AND time_s < :end_s"
 
 
 def withdraw(
     connection: Connection, camera: str, start_s: float, end_s: float, now_s: float
 ) -> list[Row]:
-    """Delete a camera's events and uptime within a time, and return the passages among them."""
+    """Delete a camera's events and uptime within a time, and return the passages among them.
+
+    Passages that people added stay, and so do their checks.
+    """
     values = {"camera": camera, "start_s": start_s, "end_s": end_s, "now_s": now_s}
     # Naming the days lets SQLite use its index.
     passages = f"{_WITHIN} AND day_s BETWEEN :start_s - 90000 AND :end_s"
+    passages += f" AND detail IS NOT '{ADDED}'"
     withdrawn = connection.execute(f"SELECT * FROM passages WHERE {passages}", values).fetchall()
     for sql in (
         # Their heirs are withdrawn in turn, with whatever people have made of them since.
         f"UPDATE withdrawn SET corrected = 0, frame = NULL WHERE {_WITHIN} AND is_inherited",
         "INSERT INTO withdrawn SELECT id, camera, time_s, track, box, label, detected_label, "
         "false_alarm, corrected, iif(corrected, frame_json, NULL), iif(corrected, frame, NULL), "
-        f":now_s, 0 FROM passages LEFT JOIN photos USING (seq) WHERE {passages}",
+        ":now_s, 0, place, direction, verdict, corrected_s "
+        f"FROM passages LEFT JOIN photos USING (seq) WHERE {passages}",
         f"DELETE FROM events WHERE kind = 'crossed' AND {passages}",
         f"DELETE FROM events WHERE kind != 'crossed' AND {_WITHIN} AND detail IS NOT '{RECOUNTED}'",
         # A span keeps what lies after the time, and what lies before it.
@@ -37,6 +44,14 @@ def withdraw(
         "WHERE camera = :camera AND start_s < :start_s AND end_s > :start_s",
         "DELETE FROM played_files "
         "WHERE camera = :camera AND start_s >= :start_s AND end_s <= :end_s",
+        "INSERT OR IGNORE INTO model_spans SELECT camera, :end_s, end_s, model "
+        "FROM model_spans WHERE camera = :camera AND start_s < :end_s AND end_s > :end_s",
+        "DELETE FROM model_spans "
+        "WHERE camera = :camera AND start_s >= :start_s AND start_s < :end_s",
+        "UPDATE model_spans SET end_s = :start_s "
+        "WHERE camera = :camera AND start_s < :start_s AND end_s > :start_s",
+        "UPDATE checks SET is_recounted = 1 "
+        "WHERE camera = :camera AND start_s < :end_s AND end_s > :start_s",
     ):
         connection.execute(sql, values)
     return withdrawn
@@ -45,7 +60,8 @@ def withdraw(
 def with_inherited_correction(connection: Connection, passage: Event) -> Event:
     """Give a passage the correction of a withdrawn one, if that is surely the same vessel."""
     rows = connection.execute(
-        "SELECT id, time_s, track, box, label, detected_label, false_alarm, corrected, stored_s "
+        "SELECT id, time_s, track, box, label, detected_label, false_alarm, corrected, stored_s, "
+        "place, direction, verdict, corrected_s "
         "FROM withdrawn WHERE camera = ?1 AND time_s BETWEEN ?2 - ?3 AND ?2 + ?3 "
         "ORDER BY abs(time_s - ?2)",
         [passage.camera, passage.time_s, _NEARBY_S],
@@ -62,16 +78,56 @@ def with_inherited_correction(connection: Connection, passage: Event) -> Event:
         # A false alarm must not take a vessel out of the count only for having been near it.
         is_same_photo = tuple(json.loads(old["box"])) == passage.box
         is_sure = not rivals and (is_same_photo or not old["false_alarm"])
+    # It was a vessel, so only the very same crossing is wrong again.
+    is_same_crossing = (old["place"], old["direction"]) == (passage.place, passage.direction)
+    is_only_one = not any(
+        (it["place"], it["direction"], it["false_alarm"]) == (passage.place, passage.direction, 0)
+        for it in alike
+    )
+    if old["verdict"] == Verdict.COUNTED_WRONGLY:
+        is_sure = is_sure and is_same_crossing and is_only_one
     if not is_sure:
         return passage
     label = old["label"] if old["label"] != old["detected_label"] else passage.label
-    heir = replace(passage, label=label, false_alarm=bool(old["false_alarm"]))
+    heir = replace(
+        passage,
+        label=label,
+        false_alarm=bool(old["false_alarm"]),
+        verdict=old["verdict"] and Verdict(old["verdict"]),
+        corrected_s=old["corrected_s"],
+    )
     # If the new model is right by itself, the correction is kept for the one after it.
     connection.execute(
         "UPDATE withdrawn SET is_inherited = ? WHERE id = ?",
         [heir.false_alarm or heir.label != heir.detected_label, old["id"]],
     )
     return heir
+
+
+def find_added_twin(connection: Connection, passage: Event) -> Row | None:
+    """The passage that a person added for the crossing that a model has now counted, if any."""
+    values = vars(passage) | {"slack_s": _SAME_CROSSING_S}
+    nearest = (
+        "camera = :camera AND place = :place AND direction = :direction AND NOT false_alarm "
+        "AND time_s BETWEEN :time_s - :slack_s AND :time_s + :slack_s ORDER BY gap_s LIMIT 1"
+    )
+    twin: Row | None = connection.execute(
+        "SELECT *, abs(time_s - :time_s) AS gap_s FROM passages "
+        "WHERE corrected = 1 AND day_s BETWEEN :time_s - 90000 AND :time_s + :slack_s "
+        f"AND detail = '{ADDED}' AND {nearest}",
+        values,
+    ).fetchone()
+    if not twin or passage.false_alarm:
+        return None
+    # It may rather be a neighbour, which was in the count that the person added to.
+    rival = connection.execute(
+        "SELECT abs(time_s - :time_s) AS gap_s FROM withdrawn "
+        f"WHERE stored_s = (SELECT min(stored_s) FROM withdrawn WHERE camera = :camera "
+        "AND stored_s > :added_s AND abs(time_s - :time_s) <= :slack_s) "
+        f"AND {nearest}",
+        values | {"added_s": twin["stored_s"]},
+    ).fetchone()
+    return None if rival and rival["gap_s"] <= twin["gap_s"] else twin
 
 
 def _looks_alike(row: Row, passage: Event) -> bool:

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from sqlite3 import Connection, Row
 from typing import Any
@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import TypeAdapter
 
 from hullsight.watch.events.event import (
+    ADDED,
     AIS_NOT_CONFIGURED,
     CORRECTED,
     AisStatus,
@@ -20,18 +21,25 @@ from hullsight.watch.events.event import (
     Identity,
     Record,
     UptimeSpan,
+    Verdict,
     WholeFrame,
 )
 from hullsight.watch.events.periods import DAY_S, period_start
+from hullsight.watch.store.checks import follow_correction, note_model
 from hullsight.watch.store.database import Database
-from hullsight.watch.store.recount import RECOUNTED, with_inherited_correction, withdraw
+from hullsight.watch.store.recount import (
+    RECOUNTED,
+    find_added_twin,
+    with_inherited_correction,
+    withdraw,
+)
 
 _PRUNED_AT_ONCE = 500
 _DOUBTED_DAYS, _LEAP_DAYS = 7, 14
 _WHOLE_FRAME = TypeAdapter(WholeFrame)
 _EVENT_COLUMNS = (
     "id", "kind", "time_s", "camera", "place", "direction", "label", "detected_label", "score",
-    "track", "box", "detail", "false_alarm", "revises",
+    "track", "box", "detail", "false_alarm", "revises", "model", "verdict", "corrected_s",
 )  # fmt: skip
 _IDENTITY_COLUMNS = (
     "mmsi", "name", "ais_type", "latitude", "longitude", "position_error_m", "speed_kn",
@@ -53,30 +61,56 @@ class Store(Database):
                     self._revise(connection, record.event)
                 elif record.event.kind is EventKind.CROSSED:
                     passage = with_inherited_correction(connection, record.event)
+                    if row := find_added_twin(connection, passage):
+                        twin = to_event(row)
+                        replaced = replace(twin, false_alarm=True, verdict=Verdict.REPLACED)
+                        self._restate(connection, twin, replaced, RECOUNTED)
                     self._insert(connection, replace(record, event=passage))
+                    follow_correction(connection, passage)
                 else:
                     self._insert(connection, record)
             written = dict(self._written)
             for span in sorted(spans, key=lambda span: span.start_s):
                 start_s = self._start_in_file(span)
                 written[span.camera] = self.replacements, span, start_s
+                note_model(connection, replace(span, start_s=start_s))
                 connection.execute(
                     "REPLACE INTO stretches VALUES (?, ?, ?, ?, ?)",
-                    [*astuple(replace(span, start_s=start_s)), time.time()],
+                    [span.camera, start_s, span.end_s, span.ended_by, time.time()],
                 )
         self._written = written
 
     def correct(
-        self, passage_id: str, *, label: str | None = None, false_alarm: bool | None = None
+        self,
+        passage_id: str,
+        *,
+        label: str | None = None,
+        false_alarm: bool | None = None,
+        verdict: Verdict | None = None,
     ) -> Event | None:
-        """Change what is given, tell the sinks, and return the passage. None if there is none."""
+        """Change what is given, tell the sinks, and return the passage. None if there is none.
+
+        A `verdict` makes it a false alarm, and says of which kind.
+        """
         with self.writing() as connection:
             if not (old := _find(connection, "passages", passage_id)):
                 return None
-            is_false = old.false_alarm if false_alarm is None else false_alarm
-            new = replace(old, label=label or old.label, false_alarm=is_false)
-            self._restate(connection, old, new, CORRECTED)
+            is_false = bool(verdict) or (old.false_alarm if false_alarm is None else false_alarm)
+            verdict = (verdict or old.verdict) if is_false else None
+            new = replace(old, label=label or old.label, false_alarm=is_false, verdict=verdict)
+            if new != old:
+                new = replace(new, corrected_s=round(time.time(), 3))
+                self._restate(connection, old, new, CORRECTED)
+                follow_correction(connection, new)
             return new
+
+    def add_missed(self, record: Record) -> Event:
+        """Store a passage that a person saw and the model did not, and return it."""
+        passage = replace(record.event, detail=ADDED, corrected_s=round(time.time(), 3))
+        with self.writing() as connection:
+            self._insert(connection, replace(record, event=passage))
+            follow_correction(connection, passage)
+        return passage
 
     def withdraw(self, camera: str, times: Iterable[tuple[float, float]]) -> None:
         """Forget what a camera saw in these times, but for the corrections, and tell the sinks."""
@@ -88,14 +122,21 @@ class Store(Database):
                 for old in map(to_event, rows if has_sinks else ()):
                     taken_back = replace(old, false_alarm=True, detail=RECOUNTED)
                     self._insert(connection, Record(taken_back.as_revision()))
+                for row in connection.execute(
+                    "SELECT * FROM passages WHERE corrected = 1 AND verdict = ? AND camera = ? "
+                    "AND time_s >= ? AND time_s < ?",
+                    [Verdict.REPLACED, camera, start_s, end_s],
+                ).fetchall():  # What took its place has just been withdrawn.
+                    restored = replace(added := to_event(row), false_alarm=False, verdict=None)
+                    self._restate(connection, added, restored, RECOUNTED)
 
     def withdrawn_corrections(self) -> list[Event]:
         """The corrected passages that a recount withdrew, and that no new passage stands for."""
         rows = self.rows(
-            "SELECT id, camera, time_s, track, label, false_alarm FROM withdrawn "
+            "SELECT id, camera, time_s, track, label, false_alarm, verdict FROM withdrawn "
             "WHERE corrected AND NOT is_inherited ORDER BY time_s"
         )
-        return [Event(kind=EventKind.CROSSED, **row) for row in rows]
+        return [Event(kind=EventKind.CROSSED, **dict(row, verdict=_verdict(row))) for row in rows]
 
     def event(self, event_id: str) -> Event | None:
         return next(map(to_event, self.rows("SELECT * FROM events WHERE id = ?", event_id)), None)
@@ -140,6 +181,11 @@ class Store(Database):
             if not deleted:
                 connection.execute("DELETE FROM stretches WHERE stored_s < ?", [oldest_s])
                 connection.execute("DELETE FROM withdrawn WHERE stored_s < ?", [oldest_s])
+                connection.execute("DELETE FROM checks WHERE checked_s < ?", [oldest_s])
+                connection.execute(
+                    "DELETE FROM model_spans WHERE end_s < "
+                    "(SELECT min(start_s) FROM stretches WHERE camera = model_spans.camera)"
+                )
                 connection.execute("DELETE FROM tallies WHERE count = 0")
         return deleted > 0
 
@@ -214,12 +260,17 @@ def _to_row(event: Event, zone: ZoneInfo) -> dict[str, Any]:
     }
 
 
+def _verdict(row: Row) -> Verdict | None:
+    return Verdict(row["verdict"]) if row["verdict"] else None
+
+
 def to_event(row: Row) -> Event:
     status = None if row["ais_status"] == AIS_NOT_CONFIGURED else AisStatus(row["ais_status"])
     values: dict[str, Any] = {column: row[column] for column in _EVENT_COLUMNS} | {
         "kind": EventKind(row["kind"]),
         "box": row["box"] and tuple(json.loads(row["box"])),
         "false_alarm": bool(row["false_alarm"]),
+        "verdict": _verdict(row),
         "identity": Identity(status, **{column: row[column] for column in _IDENTITY_COLUMNS}),
     }
     return Event(**values)
