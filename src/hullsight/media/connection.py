@@ -22,6 +22,7 @@ from hullsight.media.access import (
     Trust,
 )
 from hullsight.media.decoding import DecodedFrame, VideoDecoder, VideoPacket
+from hullsight.media.packet_buffer import Coding, KeptPacket, PacketBuffer
 from hullsight.media.stream_clock import StreamClock
 
 MAX_BACKLOG_S = 10.0
@@ -57,10 +58,14 @@ class Connection:
         key_frames_only: bool,
         trust: Trust,
         pixel_aspect: float | None,
+        kept: PacketBuffer | None = None,
     ) -> None:
+        """`kept` is given every packet, whether it is decoded or not."""
         self._url, self._name, self._timeout_s, self._trust = url, name, timeout_s, trust
         self._key_frames_only, self._pixel_aspect = key_frames_only, pixel_aspect
         self._decoder: VideoDecoder | None = None
+        self._kept = kept
+        self._coding: Coding | None = None
         self._clock, self._closed = StreamClock(), Event()
         self._packets: SimpleQueue[tuple[VideoDecoder, VideoPacket | None] | Exception]
         self._packets = SimpleQueue()
@@ -159,6 +164,8 @@ class Connection:
         self._decoder = VideoDecoder(
             container, self._name, self._key_frames_only, 1, self._pixel_aspect
         )
+        with suppress(ValueError):  # A codec that no file can hold is still watched.
+            self._coding = Coding(container.streams.video[0])
         self._deadline_s = time.monotonic() + self._timeout_s
         return self._decoder
 
@@ -167,6 +174,8 @@ class Connection:
     ) -> None:
         self._deadline_s = time.monotonic() + self._timeout_s
         sent_s = came_s if stamp_s is None else self._clock.sent_at(stamp_s, came_s)
+        if self._kept and self._coding:
+            self._kept.add(KeptPacket(bytes(packet), sent_s, packet.is_keyframe, self._coding))
         if decoder.wants(packet):
             packet.pts = round(sent_s * _TICKS_PER_S)  # The codec hands it on to the frame.
             self._packets.put((decoder, packet))

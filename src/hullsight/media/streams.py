@@ -9,6 +9,7 @@ from hullsight.core.threads import Backoff, Worker
 from hullsight.media.access import CameraError, LoginError, Trust, exempt_from_proxy
 from hullsight.media.connection import Connection
 from hullsight.media.decoding import DecodedFrame
+from hullsight.media.packet_buffer import PacketBuffer
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 5.0
 _BACKOFF = 1.25
@@ -31,10 +32,11 @@ class LiveStream:
         key_frames_only: bool,
         trust: Trust,
         pixel_aspect: float | None = None,
+        kept: PacketBuffer | None = None,
     ) -> None:
         exempt_from_proxy(url)
         self._connect = partial(
-            Connection, url, name, timeout_s, key_frames_only, trust, pixel_aspect
+            Connection, url, name, timeout_s, key_frames_only, trust, pixel_aspect, kept
         )
         self._connection = self._connect()
         self._newest: DecodedFrame | None = None
