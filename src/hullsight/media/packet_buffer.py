@@ -12,7 +12,8 @@ import av
 Span = tuple[float, float]
 """From one time to another."""
 
-KEPT_S = 90.0
+KEPT_S = 120.0
+"""An event may come this long after its moment: a lost track is waited for, and so is AIS."""
 MAX_BYTES = 128_000_000
 _PICTURES_PER_S = 5
 """Of Motion JPEG, which takes ten times the room of H.264 and needs none of its frames."""
@@ -103,8 +104,7 @@ class PacketBuffer:
             packets.pop()
         return packets
 
-    def close(self) -> None:
-        """Forget everything."""
+    def clear(self) -> None:
         with self._lock:
             self._groups, self._open, self.size = [], None, 0
 

@@ -1,6 +1,6 @@
 """Chooses and encodes the pictures that go with events."""
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,17 +30,6 @@ class Shot:
         shares = np.divide(self.track.xyxy, self.tracked.frame.shape * 2)
         return tuple(shares.clip(0, 1).round(4).tolist())
 
-    def merit(self) -> float:
-        """Large and sure is good. Cut off by the picture's edge or by another vessel is bad."""
-        (left, top, right, bottom), (width, height) = self.track.xyxy, self.tracked.frame.shape
-        is_whole = left > 2 and top > 2 and right < width - 2 and bottom < height - 2
-        others = (other.xyxy for other in self.tracked.visible)
-        is_alone = not any(
-            x1 < right and left < x2 and y1 < bottom < y2 for x1, y1, x2, y2 in others
-        )
-        size = math.sqrt(max((right - left) * (bottom - top), 0))
-        return self.track.score * size * (1 if is_whole else 0.4) * (1 if is_alone else 0.6)
-
     def photo(self) -> bytes:
         """The vessel with some of its surroundings."""
         left, top, right, bottom = self._in_frame(self.track.xyxy)
@@ -62,6 +51,27 @@ class Shot:
 
     def _in_frame(self, xyxy: Box) -> Box:
         return tuple(boxes.clip(np.array(xyxy), *self.tracked.frame.shape).round(2).tolist())
+
+
+class Stills:
+    """Holds the few shots of one vessel that may turn out to show a crossing.
+
+    A crossing is sure only when the hull is clear of the line, which may be minutes later.
+    """
+
+    def __init__(self) -> None:
+        self._shots: list[Shot] = []
+
+    def add(self, shot: Shot) -> None:
+        self._shots.append(shot)
+
+    def nearest(self, time_s: float) -> Shot:
+        return min(self._shots, key=lambda shot: abs(shot.tracked.time_s - time_s))
+
+    def keep(self, times_s: Iterable[float]) -> None:
+        """Drop all but the shots of these times. Each one holds a whole frame."""
+        kept = set(map(self.nearest, times_s)) if self._shots else set()
+        self._shots = [shot for shot in self._shots if shot in kept]
 
 
 def camera_event(

@@ -1,0 +1,1 @@
+"""Keeps short videos of what the cameras saw, as evidence."""
