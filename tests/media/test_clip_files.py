@@ -101,7 +101,7 @@ def test_a_trimmed_and_turned_file_keeps_its_times_and_its_turn(tmp_path):
     source = write_clip(tmp_path / "whole.mp4", FRAMES, rotation=90, **B_FRAMES)
     trimmed = tmp_path / "trimmed.mp4"
     subprocess.run(
-        [*["ffmpeg", "-v", "error", "-ss", "1.3", "-i"], source, "-c", "copy", trimmed], check=True
+        ["ffmpeg", "-v", "error", "-ss", "1.3", "-i", source, "-c", "copy", trimmed], check=True
     )
     path, frames = cut(placed((trimmed, 1.3)), 5, 7, tmp_path)
     assert_shows(frames, 5, 7)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 
 @contextmanager
-def http_camera(content_type, parts):
+def http_camera(content_type, parts, kept=None):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response_only(200)
@@ -31,7 +31,7 @@ def http_camera(content_type, parts):
         Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/video"
         with closing(
-            LiveStream(url, "north", timeout_s=1, key_frames_only=False, trust=Trust())
+            LiveStream(url, "north", timeout_s=1, key_frames_only=False, trust=Trust(), kept=kept)
         ) as stream:
             yield stream
         server.shutdown()
