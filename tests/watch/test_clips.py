@@ -23,7 +23,7 @@ pytestmark = pytest.mark.slow
 
 START_S = 1_777_622_400  # 2026-05-01T08:00Z
 CAMERA = '[[cameras]]\nname = "north"\nsource = "clip.mkv"\nstart = 2026-05-01T08:00:00Z\n'
-BACK_AND_FORTH = [*range(0, 200, 2), *range(200, 0, -2), *range(0, 200, 2)]
+BACK_AND_FORTH = [round(100 - 70 * np.cos(np.pi * step / 100)) for step in range(300)]
 """At ten frames a second, the boat's middle is on the line at 5, 15 and 25 s."""
 
 
@@ -32,8 +32,8 @@ def record(folder, steps=BACK_AND_FORTH, **options):
     return write_clip(folder / "clip.mkv", frames, preset="ultrafast", g="20", **options)
 
 
-def watch(folder, top=""):
-    site = load_site(path := write_site(folder, f"{top}\n{CAMERA}{LINE}"))
+def watch(folder, top="", camera=""):
+    site = load_site(path := write_site(folder, f"{top}\n{CAMERA}{camera}{LINE}"))
     with running_service(site, path, open_detector(site)) as service:
         service.wait()
     return stored(folder)[0]
@@ -78,14 +78,11 @@ def test_each_passage_of_one_track_has_its_own_still_and_a_clip_that_outlasts_th
 
 
 def test_a_boat_that_takes_minutes_to_clear_the_line_keeps_its_crossing(tmp_path):
-    steps = [*range(0, 106, 2), *[106] * 1600, *range(106, 200, 2)]
-    record(tmp_path, steps)
-    site = load_site(path := write_site(tmp_path, f"{CAMERA}moored_after_s = 999\n{LINE}"))
-    with running_service(site, path, open_detector(site)) as service:
-        service.wait()
-    [passage] = stored(tmp_path)[0]
+    steps = np.interp(range(320), [0, 20, 30, 290, 300, 319], [20, 100, 108, 110, 125, 190])
+    record(tmp_path, steps.round().astype(int), times_ms=range(0, 160_000, 500))
+    [passage] = watch(tmp_path, camera="moored_after_s = 999\n")
     clip, _ = events_shelf(tmp_path).find(passage.id)
-    assert passage.time_s - START_S == pytest.approx(5, abs=0.2)
+    assert passage.time_s - START_S == pytest.approx(10, abs=0.5)
     assert (passage.box[0] + passage.box[2]) / 2 == pytest.approx(0.5, abs=0.01)
     assert sum(bool(it.boxes) for it in clip.boxes) > 18
 

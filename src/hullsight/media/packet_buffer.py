@@ -18,6 +18,8 @@ MAX_BYTES = 128_000_000
 _PICTURES_PER_S = 5
 """Of Motion JPEG, which takes ten times the room of H.264 and needs none of its frames."""
 _SET_BACK_S = 5.0
+_ROUNDING_S = 0.001
+"""A frame's time may differ by so much from its packet's."""
 
 
 class Coding:
@@ -97,6 +99,7 @@ class PacketBuffer:
 
     def between(self, start_s: float, end_s: float) -> list[KeptPacket]:
         """What shows this time, from the key frame before it, in the order of decoding."""
+        start_s, end_s = start_s - _ROUNDING_S, end_s + _ROUNDING_S
         with self._lock:
             groups = [group for group in self._groups if group.overlaps((start_s, end_s))]
             packets = [packet for group in groups for packet in group.packets]

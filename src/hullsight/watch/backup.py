@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import shutil
 import time
@@ -18,6 +19,7 @@ from hullsight.core.errors import InputError, require_known_format
 from hullsight.core.files import refuse_existing, replacing, require_folder
 from hullsight.inference.model_files import SHIPPED, find_model
 from hullsight.media.sources import absolute_path
+from hullsight.watch.clips.shelf import clip_files, clips_folder
 from hullsight.watch.events.periods import iso_time
 from hullsight.watch.site.load import parse_site, read_site_text
 from hullsight.watch.site.portable import LEFT_OUT, with_paths, without_passwords
@@ -60,7 +62,6 @@ def back_up(site_path: Path, file: Path, overwrite: bool = False) -> list[str]:
         "format_version": FORMAT_VERSION,
         "hullsight": __version__,
         "time": iso_time(time.time()),
-        "files": names,
     }
     with (
         closing(Database(site.store)) as database,
@@ -69,13 +70,18 @@ def back_up(site_path: Path, file: Path, overwrite: bool = False) -> list[str]:
         TemporaryDirectory(dir=file.parent, prefix=".") as room,
         ZipFile(scratch, "w", strict_timestamps=False) as archive,
     ):
-        archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
         archive.writestr(SITE_FILE, text)
         for name, path in certificates.items():
             archive.writestr(name, _PRIVATE_KEY.sub(b"", path.read_bytes()))
         database.copy_to(copy := Path(room, "copy.db"))
         for name, path in {**files, store: copy}.items():
             archive.write(path, name)
+        for path in clip_files(site.store):
+            name = (clips_folder(Path(store)) / path.parent.name / path.name).as_posix()
+            with suppress(FileNotFoundError):  # The service has just deleted it, at its limits.
+                archive.write(path, name)
+                names.append(name)
+        archive.writestr(MANIFEST, json.dumps(manifest | {"files": names}, indent=2))
     if variables:
         log.warning(
             "%s has secrets in its addresses. In the backup they are the variables %s.",
@@ -190,6 +196,8 @@ def _checked_archive(file: Path) -> Iterator[tuple[ZipFile, list[str]]]:
 def _extract(archive: ZipFile, member: ZipInfo, path: Path) -> None:
     with archive.open(member) as source, path.open("wb") as target:
         shutil.copyfileobj(source, target)
+    written_s = time.mktime((*member.date_time, 0, 0, -1))  # A clip's age runs from it.
+    os.utime(path, (written_s, written_s))
 
 
 def _check_store(path: Path, file: Path) -> None:

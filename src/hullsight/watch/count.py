@@ -16,6 +16,7 @@ from hullsight.core.files import refuse_existing, require_folder, write_file
 from hullsight.core.spreadsheet import write_csv
 from hullsight.media.recordings import UntimedError, find_files
 from hullsight.media.sources import check_apart
+from hullsight.watch.clips.shelf import clip_files
 from hullsight.watch.count_options import ModelOptions, RecordingOptions
 from hullsight.watch.count_site import (
     Tables,
@@ -28,6 +29,7 @@ from hullsight.watch.count_site import (
 from hullsight.watch.listing import Listing, list_passages, save_photos
 from hullsight.watch.recorded_camera import RecordedCamera, find_recordings
 from hullsight.watch.service import Service, open_detector, running_service
+from hullsight.watch.site.clips import ClipSettings
 from hullsight.watch.status import State
 from hullsight.watch.store.database import StoreError, sole_service
 from hullsight.watch.store.outages import find_outages, known_cameras
@@ -92,6 +94,8 @@ def count_recordings(
         name, detector = site.cameras[0].name, open_detector(site)
         if out:
             _prepare(out, tables, overwrite)
+        else:
+            site = site.model_copy(update={"clips": ClipSettings(enabled=False)})
         with (
             stoppable() as stopping,
             running_service(
@@ -122,7 +126,7 @@ def _prepare(out: Path, tables: Tables, overwrite: bool) -> None:
     with sole_service(out / STORE):
         if overwrite and has_same_recordings(tables, site_path) and _withdraw_all(out / STORE):
             results = [path for path in results if not path.name.startswith(STORE)]
-        for path in results if overwrite else ():
+        for path in [*results, *clip_files(out / STORE)] if overwrite else ():
             path.unlink(missing_ok=True)
         write_file(site_path, text)
 

@@ -9,7 +9,9 @@ from threading import Event as Signal
 from threading import Lock
 
 from hullsight.core.threads import Worker
+from hullsight.watch.clips.keeper import ClipKeeper
 from hullsight.watch.events.event import Record, UptimeSpan
+from hullsight.watch.site.clips import ClipSettings
 from hullsight.watch.store.database import StoreError
 from hullsight.watch.store.outages import HEARTBEAT_S
 from hullsight.watch.store.store import Store
@@ -26,7 +28,14 @@ _PRUNE_EVERY_S = 3600
 class EventWriter:
     """Stores what it is given. What cannot be written waits in memory until it can."""
 
-    def __init__(self, store: Store, keep_days: float, keep_photos_days: float) -> None:
+    def __init__(
+        self,
+        store: Store,
+        keep_days: float,
+        keep_photos_days: float,
+        clips: ClipSettings | None = None,
+    ) -> None:
+        self.clips = ClipKeeper(store, clips or ClipSettings())
         self._store, self._retention = store, (keep_days, keep_photos_days)
         self._records: list[Record] = []
         self._spans: dict[tuple[str, float], UptimeSpan] = {}
@@ -50,6 +59,7 @@ class EventWriter:
                 if len(self._records) >= MAX_WAITING_EVENTS:
                     self._give_up(record)
                     continue
+                self.clips.keep_event(record.event)
                 self._photo_bytes += _photo_bytes(record)
                 fits = self._photo_bytes < MAX_WAITING_PHOTO_BYTES
                 self._records.append(record if fits else Record(record.event))
@@ -71,6 +81,7 @@ class EventWriter:
         try:
             self._write()
         finally:
+            self.clips.close()
             for record in self._records:
                 self._give_up(record)
 
@@ -101,6 +112,7 @@ class EventWriter:
             records, spans = list(self._records), set(self._spans.values())
         if not records and not spans:
             return
+        self.clips.secure(record.event.id for record in records)
         try:
             self._check_space()
             bare = (Record(record.event) for record in records)

@@ -67,8 +67,9 @@ class LiveCamera(CameraPipeline):
         url = fill_in_camera(camera.sources[0])
         trust = Trust(camera.check_certificate, camera.ca_file)
         stream = LiveStream(
-            url, camera.name, camera.timeout_s, camera.key_frames_only, trust, camera.pixel_aspect
-        )
+            url, camera.name, camera.timeout_s, camera.key_frames_only, trust, camera.pixel_aspect,
+            self.footage.buffer,
+        )  # fmt: skip
         with closing(stream):
             self._follow(stream)
 

@@ -13,6 +13,7 @@ from hullsight.media.decoding import DecodedFrame
 from hullsight.tracking.false_alarms import Masks
 from hullsight.tracking.sight import Blindness
 from hullsight.tracking.video import VideoTracker
+from hullsight.watch.clips.footage import Footage
 from hullsight.watch.counting.counter import EventCounter
 from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.events.event import Record
@@ -52,6 +53,8 @@ class CameraPipeline(ABC):
         self._video = VideoTracker(detector, fixed_camera=True)
         self._uptime = UptimeLog(self.settings.name, event_writer)
         self.home_view = HomeView(self._video.sight, counter, store)
+        self.footage, self._clips = Footage(counter), event_writer.clips
+        self._clips.attach(self.footage)
         self._pace = Pace(self.settings)
         self._blindness: Blindness | None = None
         """Why the last frame could show no vessel."""
@@ -61,7 +64,7 @@ class CameraPipeline(ABC):
         self.snapshot: Snapshot | None = None
         self.failure: Exception | None = None
         """Why some of its recordings could not be counted."""
-        self.thread = Worker(self._watch, f"camera {self.settings.name}", self._stopping)
+        self.thread = Worker(self._run, f"camera {self.settings.name}", self._stopping)
 
     @property
     def status(self) -> CameraStatus:
@@ -126,6 +129,7 @@ class CameraPipeline(ABC):
             self._uptime.see_nothing(frame, self._utc_s, records, self._blindness)
         else:
             self._uptime.see(frame, self._utc_s, records)
+        self.footage.note(tracked, self._clips.held(self.footage))
 
         identities = {track.id: self.counter.identify(track.id) for track in tracked.tracks}
         self.snapshot = Snapshot(frame, self._utc_s, tuple(tracked.tracks), identities)
@@ -149,6 +153,10 @@ class CameraPipeline(ABC):
     def _note_gap(self, gap: Blindness) -> None:
         """Record that no frame was worked on for a while, until the one that has just come."""
         self._uptime.lose(gap.cause, gap.since_s, self.snapshot.frame if self.snapshot else None)
+
+    def _run(self) -> None:
+        self._watch()
+        self._clips.end(self.footage)
 
     @abstractmethod
     def _watch(self) -> None:

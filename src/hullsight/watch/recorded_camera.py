@@ -148,6 +148,7 @@ class RecordedCamera(CameraPipeline):
         # The last key frame does not show where a file ends.
         by_header = self.settings.key_frames_only and not self.settings.fps
         items = self.playback.play(plan.file, start_s, length_s if by_header else None)
+        self.footage.files.place(plan.file.path, start_s)
         try:
             for frame, utc_s in self._due(items):
                 if utc_s >= detect_from_s and not self._stopping.wait(self._early_s(utc_s)):
@@ -162,7 +163,9 @@ class RecordedCamera(CameraPipeline):
             self.playback.give_up(plan.file, start_s, f"{plan.file.path}: {cause_of(error)}.")
             self._lose_file(cause_of(error), start_s)
         self.share_done = share_before + share
-        if (place := self.playback.placement) and not plan.is_counted:
+        place = self.playback.placement
+        self.footage.files.place(plan.file.path, start_s, place.end_s if place else self._looked_s)
+        if place and not plan.is_counted:
             played = PlayedFile(plan.size, place.start_s, place.end_s, self._looked_s)
             with suppress(StoreError):  # On a full disk. The next run then reads it again.
                 add_played(self._store, self.settings.name, plan.key, played)
@@ -204,6 +207,7 @@ class RecordedCamera(CameraPipeline):
 
     def _pass_over(self, plan: FilePlan) -> None:
         assert plan.played
+        self.footage.files.place(plan.file.path, plan.played.start_s, plan.played.end_s)
         self._pace.restart()
         if not self._uptime.outage or self._blindness:
             if self.playback.follows(plan.file):

@@ -15,6 +15,7 @@ from hullsight.core.errors import InputError
 from hullsight.core.threads import Worker
 from hullsight.inference.detector import Detector
 from hullsight.media.recordings import Recording
+from hullsight.watch.clips.keeper import ClipKeeper
 from hullsight.watch.counting.counter import EventCounter
 from hullsight.watch.detectors import Detectors, load_detector
 from hullsight.watch.event_writer import EventWriter
@@ -66,6 +67,10 @@ class Service:
     followers: dict[str, list[Callable[[Site], None]]] = field(default_factory=dict)
     changing: RLock = field(default_factory=RLock)
     """Held while the site changes."""
+
+    @property
+    def clips(self) -> ClipKeeper:
+        return self.event_writer.clips
 
     def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Until `stopping` is set or, where all sources are files, until they end."""
@@ -155,7 +160,7 @@ def running_service(
 
             feed = stack.enter_context(open_feed(site.ais, site_path.parent))
         sinks = stack.enter_context(ExitStack())  # They close after the writer's last events.
-        event_writer = EventWriter(store, site.keep_days, site.keep_photos_days)
+        event_writer = EventWriter(store, site.keep_days, site.keep_photos_days, site.clips)
         stack.callback(event_writer.close)
         service = Service(
             site, site_path, detector, detectors, store, event_writer, feed, pauses, observer,
@@ -165,6 +170,7 @@ def running_service(
         sinks.callback(service.close_sinks, stopping)
         for key in ("keep_days", "keep_photos_days"):
             service.follow(key, lambda new: event_writer.keep(new.keep_days, new.keep_photos_days))
+        service.follow("clips", lambda new: service.clips.configure(new.clips))
 
         closed = Signal()
         Worker(lambda: pauses.beat_until(closed), "pause detector", closed).start()

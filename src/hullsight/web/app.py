@@ -19,6 +19,7 @@ from hullsight.watch.status import State
 from hullsight.watch.store.database import StoreError
 from hullsight.web.camera_settings import camera_settings_routes
 from hullsight.web.cameras import camera_routes
+from hullsight.web.clips import clip_routes
 from hullsight.web.guard import STATIC
 from hullsight.web.health import health_routes
 from hullsight.web.passages import passage_routes
@@ -58,6 +59,7 @@ def console_app(service: Service) -> FastAPI:
     app.include_router(camera_settings_routes(service))
     app.include_router(camera_routes(service))
     app.include_router(passage_routes(service))
+    app.include_router(clip_routes(service.clips))
     return app
 
 

@@ -89,6 +89,14 @@ class EventCounter:
         """The number of vessels in each zone. Any thread may ask."""
         return Counter(name for vessel in list(self._vessels.values()) for name in vessel.zones)
 
+    def moments(self) -> list[float]:
+        """The past times at which the present tracks met a line."""
+        return [time_s for vessel in self._vessels.values() for time_s in vessel.moments()]
+
+    def track_name(self, track_id: int) -> str:
+        """As in `Event.track`."""
+        return f"{self._run}-{track_id}"
+
     def identify(self, track_id: int) -> Identity:
         return self._identifier.identify(track_id) if self._identifier else Identity()
 

@@ -67,6 +67,11 @@ class LineCrossing:
         self._owed: str | None = None
         """The direction of a passage that was counted before the line was moved ahead of it."""
 
+    def moments(self) -> list[float]:
+        """The past times that its next crossing, or its last, may have."""
+        first = self._course.points[:1] if self._is_new else []
+        return [*(point.time_s for point in first), *([] if self._met_s is None else [self._met_s])]
+
     def redraw(self, line: Line, aspect: float) -> tuple["LineCrossing", Crossing | None]:
         """What goes on with the changed line, and the passage that moving it would have skipped."""
         latest = self._latest and self._latest.on(line)

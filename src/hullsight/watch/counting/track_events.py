@@ -9,7 +9,7 @@ from hullsight.tracking.type_vote import EDGE
 from hullsight.watch.counting.course import Course, Waterline
 from hullsight.watch.counting.crossings import Crossing, LineCrossing, ZonePresence
 from hullsight.watch.counting.mooring import Mooring
-from hullsight.watch.counting.photos import Shot
+from hullsight.watch.counting.photos import Shot, Stills
 from hullsight.watch.counting.redrawing import predecessors
 from hullsight.watch.counting.tally import Tally
 from hullsight.watch.events.event import AisStatus, Event, EventKind, Identity, Record
@@ -18,7 +18,6 @@ from hullsight.watch.site.settings import CameraSettings
 
 LOST_FROM_SIGHT = "lost from sight"
 _GONE_S = 5.0
-_BETTER = 1.1
 _PARTICULARS = ("status", "mmsi", "name", "ais_type")
 
 
@@ -41,7 +40,7 @@ class TrackEvents:
         self._lines: dict[Line, LineCrossing] = {}
         self._zones: dict[Zone, ZonePresence] = {}
         self._mooring = Mooring(camera.moored_after_s)
-        self._best: tuple[float, Shot] | None = None
+        self._stills = Stills()
         self._last_photo: bytes | None = None
         self._passages: deque[Event] = deque(maxlen=50)
         self._sightings: deque[Event] = deque(maxlen=50)
@@ -64,7 +63,7 @@ class TrackEvents:
                 lines[line], skipped = self._lines[old].redraw(line, aspect)
                 if self._mooring.moored:
                     lines[line].moor()
-                elif skipped and self._best:
+                elif skipped:
                     waiting.append(skipped)
             else:
                 lines[line] = LineCrossing(line, aspect, self._course, since_s)
@@ -82,9 +81,7 @@ class TrackEvents:
         """
         self._track, self._box = shot.track, shot.shares()
         self._is_double = shot.track.id in shot.tracked.doubles
-        merit = shot.merit()
-        if not self._best or merit > self._best[0] * _BETTER:
-            self._best = merit, shot
+        self._stills.add(shot)
         for it in shot.track.news:
             smoothed, detected = (self._in_widths(box, shot) for box in (it.xyxy, it.detected))
             now = self._course.add(it.time_s, smoothed, detected, it.score)
@@ -95,9 +92,14 @@ class TrackEvents:
         # A vessel may lie in a zone for days, so its name cannot wait for the track's end.
         if self._sightings and (identity := self._identify(self._track.id)).mmsi:
             records += self._revised_sightings(identity)
-        if self._mooring.moored and not self._waiting:
-            self._best = None  # A marina of boats must not hold a whole frame each.
+        self._stills.keep([*self.moments(), *([] if self._mooring.moored else [now.time_s])])
         return records
+
+    def moments(self) -> list[float]:
+        """The past times that may yet need a picture or a clip."""
+        # A marina of boats must not hold a whole frame each.
+        lines = () if self._mooring.moored else self._lines.values()
+        return [*(it.time_s for it in self._waiting), *(at for it in lines for at in it.moments())]
 
     def miss(self, time_s: float) -> list[Record]:
         """It is not in this frame. If it sailed out of the picture, its lines need not wait."""
@@ -177,8 +179,7 @@ class TrackEvents:
         return Record(event, self._last_photo)
 
     def _passage(self, crossing: Crossing) -> Record:
-        assert self._best
-        _, shot = self._best
+        shot = self._stills.nearest(crossing.time_s)
         passage = replace(
             self._event(EventKind.CROSSED, crossing.line.name),
             time_s=round(crossing.time_s, 3),

@@ -23,6 +23,7 @@ from hullsight.inference.model_files import SHIPPED, shipped_file
 from hullsight.inference.options import DetectorOptions
 from hullsight.watch.calibration.settings import Calibration
 from hullsight.watch.events.periods import unix_time
+from hullsight.watch.site.clips import ClipSettings
 from hullsight.watch.site.layout import CameraLayout
 from hullsight.watch.site.secrets import CAMERA_SCHEMES, check_url
 from hullsight.watch.tables import ListenSettings, Name, SettingsTable, Variable, require_unique
@@ -200,6 +201,7 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
     jsonl: tuple[JsonLinesSettings, ...] = ()
     mqtt: tuple[MqttSettings, ...] = ()
     webhooks: tuple[WebhookSettings, ...] = ()
+    clips: ClipSettings = ClipSettings()
     console: ConsoleSettings = ConsoleSettings()
     ais: AisSettings | None = None
 

@@ -157,6 +157,11 @@ class Store(Database):
             return _WHOLE_FRAME.validate_python(json.loads(description) | {"jpeg": jpeg})
         return None
 
+    def believed_time(self, now_s: float) -> float:
+        """The time by which to judge ages, which a leap of the clock does not move."""
+        with self.writing() as connection:
+            return _believed_time(connection, now_s)
+
     def prune(self, keep_days: float, keep_photos_days: float, now_s: float) -> bool:
         """Delete one batch of what is too old, and say whether to call again.
 
