@@ -123,13 +123,13 @@ def test_masks_drop_what_is_off_the_water_or_ignored():
     assert record.event.box[3] == pytest.approx(0.66, abs=0.01)
 
 
-def test_the_photo_is_the_best_one_and_the_whole_frame_has_every_vessel():
+def test_the_photo_shows_the_crossing_and_the_whole_frame_has_every_vessel():
     def script(t):
         return [ship(300 + 20 * t, score=0.95 if t == 4 else 0.5), ship(850, 450, label=1)]
 
     [record] = play(script, 20, jitter=0)
     boxes = {box.track == record.event.track: box for box in record.frame.boxes}
-    assert boxes[True].xyxy == pytest.approx((330, 270, 430, 300), abs=3)
+    assert boxes[True].xyxy == pytest.approx((450, 270, 550, 300), abs=3)
     assert (boxes[False].label, boxes[False].xyxy) == ("tug", pytest.approx((800, 420, 900, 450)))
     assert read_image(record.frame.jpeg).shape == (500, 1000, 3)
 
