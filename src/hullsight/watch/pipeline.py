@@ -128,6 +128,7 @@ class CameraPipeline(ABC):
         if self._blindness:
             self._uptime.see_nothing(frame, self._utc_s, records, self._blindness)
         else:
+            self.counter.alerts.note_sight(self._utc_s)
             self._uptime.see(frame, self._utc_s, records)
         self.footage.note(tracked, self._clips.held(self.footage))
 

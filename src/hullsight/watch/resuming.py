@@ -121,7 +121,9 @@ class ResumedUptimeLog(UptimeLog):
         """A passage may have been stored early, when the files ended, or under another id."""
         for record in records:
             event, stored = record.event, None
-            if event.kind in (EventKind.CROSSED, EventKind.REVISED) and self.logged(event.time_s):
+            if event.rule and event.revises:
+                pass  # It names its alert, which keeps its id from run to run.
+            elif event.kind in (EventKind.CROSSED, EventKind.REVISED) and self.logged(event.time_s):
                 rows = self._store.rows(
                     "SELECT id FROM passages WHERE (camera, place, direction) = (?1, ?2, ?3) "
                     "AND abs(time_s - ?4) <= ?5 ORDER BY abs(time_s - ?4) LIMIT 1",

@@ -15,7 +15,9 @@ from hullsight.core.errors import InputError
 from hullsight.core.threads import Worker
 from hullsight.inference.detector import Detector
 from hullsight.media.recordings import Recording
+from hullsight.watch.alerting import Alerting
 from hullsight.watch.clips.keeper import ClipKeeper
+from hullsight.watch.counting.casebook import Casebook
 from hullsight.watch.counting.counter import EventCounter
 from hullsight.watch.detectors import Detectors, load_detector
 from hullsight.watch.event_writer import EventWriter
@@ -30,6 +32,7 @@ from hullsight.watch.recorded_camera import (
 )
 from hullsight.watch.sinks.json_lines import JsonLines
 from hullsight.watch.sinks.worker import Sink, SinkWorker, hand_over_backlogs
+from hullsight.watch.site.rules import check_types
 from hullsight.watch.site.secrets import fill_in, from_environment
 from hullsight.watch.site.settings import CameraSettings, Site
 from hullsight.watch.store.database import sole_service
@@ -65,6 +68,7 @@ class Service:
     cameras: Mapping[str, CameraPipeline] = field(default_factory=dict)
     sink_workers: Sequence[SinkWorker] = ()
     followers: dict[str, list[Callable[[Site], None]]] = field(default_factory=dict)
+    casebook: Casebook = field(default_factory=Casebook)
     changing: RLock = field(default_factory=RLock)
     """Held while the site changes."""
 
@@ -95,7 +99,7 @@ class Service:
         """Its thread is yet to be started. A live camera has no `files`."""
         if not camera.lines:
             log.warning("%s has no lines, so it counts no passages yet.", camera.name)
-        counter = EventCounter(camera, self.feed)
+        counter = EventCounter(camera, self.feed, self.casebook)
         parts = counter, detector, self.store, self.event_writer, self.observer
         pipeline: CameraPipeline
         if isinstance(files, UnreadableError):
@@ -151,6 +155,7 @@ def running_service(
     check_surroundings(site)
     detectors, pauses, stopping = Detectors(detector), PauseDetector(), stopping or Signal()
     chosen = {camera.name: detectors.of_camera(site, camera) for camera in site.cameras}
+    check_types(site.rules, {name: it.card.classes for name, it in chosen.items()})
     with ExitStack() as stack:
         stack.enter_context(sole_service(site.store))
         store = stack.enter_context(closing(Store(site.store, site.time_zone)))
@@ -171,6 +176,10 @@ def running_service(
         for key in ("keep_days", "keep_photos_days"):
             service.follow(key, lambda new: event_writer.keep(new.keep_days, new.keep_photos_days))
         service.follow("clips", lambda new: service.clips.configure(new.clips))
+
+        alerting = Alerting(site, store, event_writer, lambda: service.cameras.values())
+        service.casebook = stack.enter_context(closing(alerting)).casebook
+        service.follow("rules", alerting.take_up)
 
         closed = Signal()
         Worker(lambda: pauses.beat_until(closed), "pause detector", closed).start()
@@ -212,6 +221,10 @@ def check_surroundings(site: Site) -> None:
         fill_in(address)
     for webhook in site.webhooks:
         from_environment(webhook.secret_env)
+    for notification in site.notifications:
+        from hullsight.watch.sinks.notification import open_address
+
+        open_address(notification)
     tables = (site.cameras, site.mqtt, site.webhooks)
     for ca_file in (each.ca_file for table in tables for each in table if each.ca_file):
         try:
@@ -234,3 +247,7 @@ def open_sinks(site: Site, service: Service) -> Iterator[tuple[str, Sink]]:
             retained = HomeAssistant(each, service).retained() if each.home_assistant else None
             yield f"mqtt[{n}]", Mqtt(each, f"{site.store.resolve()} {n}", retained)
         yield from ((f"webhooks[{n}]", Webhook(each)) for n, each in enumerate(site.webhooks, 1))
+    for n, notification in enumerate(site.notifications, 1):
+        from hullsight.watch.sinks.notification import Notification
+
+        yield f"notifications[{n}]", Notification(notification, service.store)

@@ -94,6 +94,8 @@ class UptimeLog:
             if event.kind is EventKind.CROSSED:
                 story = event.label, event.place, event.direction, iso_time(event.time_s)
                 log.info("%s: %s crossed %s (%s) at %s.", self._camera, *story)
+            elif event.kind is EventKind.ALERT:
+                log.info("%s: alert '%s': %s.", self._camera, event.rule, event.detail)
         named = [replace(it, event=replace(it.event, model=self.model)) for it in records]
         spans = [replace(self._span, model=self.model)] if self._span else []
         self._event_writer.submit(named, *spans)

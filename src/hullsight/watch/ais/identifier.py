@@ -1,5 +1,6 @@
 """Identifies one camera's tracks: each round, a track gains, keeps or loses a vessel."""
 
+import math
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from hullsight.core.arrays import Floats
 from hullsight.tracking.track import Track
 from hullsight.watch.ais.assignment import NOBODY, assign, compare
 from hullsight.watch.ais.feed import Feed
+from hullsight.watch.ais.speedometer import Speed, Speedometer, speed_of
 from hullsight.watch.ais.traffic import Traffic
 from hullsight.watch.ais.vessel import LATITUDE, LONGITUDE, AisVessel, reckon, with_reports
 from hullsight.watch.calibration.estimate import PoseEstimate
@@ -30,7 +32,8 @@ WINDOW_S = 90
 _ROUND_S = 0.95
 _SPEED_WINDOW_S = 30
 _LEARNT_AFTER_S = 20
-_MAX_ENDED = 1000
+_MAX_ENDED = _MAX_UNMATCHED = 1000
+_LONGEST_ROUND_S = 10
 _TO_GAIN, _TO_KEEP = 0.9, 0.7
 _LEAST_SIGHTINGS = 3
 _HELD_LOG_ODDS = 3
@@ -39,6 +42,7 @@ _LEAST_FITS, _ALLOWED_MISFIT, _WORSE_THAN_USUAL = 4, 3, 10
 _RANGE_M = 15_000
 _RANGE_DEG = 0.3
 _MAX_VESSELS = 200
+_OVERRULING_ERRORS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +64,8 @@ class TrackHistory:
     match: Match | None = None
     identity: Identity | None = None
     """Kept until the next row, as measuring is slow."""
+    unmatched: deque[float] = field(default_factory=lambda: deque(maxlen=_MAX_UNMATCHED))
+    """The times of the rounds since its last match in which it was seen and the feed was up."""
 
     @property
     def last_seen_s(self) -> float:
@@ -93,8 +99,10 @@ class Identifier:
         self._reader = feed.reader() if feed else None
         self._estimate: PoseEstimate | None = None
         self._deaf = True
+        self._traffic: Traffic | None = None
         self._rounds: deque[tuple[int, float]] = deque(maxlen=WINDOW_S)
         self._histories: dict[int, TrackHistory] = {}
+        self._speedometers: dict[int, Speedometer] = {}
         self._past_misfits: deque[float] = deque(maxlen=20)
         self._ended: OrderedDict[int, Identity] = OrderedDict()
 
@@ -104,6 +112,13 @@ class Identifier:
         self._estimate = self._estimate or PoseEstimate(self._calibration, size[0] / size[1])
         for track_id in self._histories.keys() - {track.id for track in tracks}:
             self._end(track_id, self._estimate)
+        for track in (track for track in tracks if track.visible):
+            speedometer = self._speedometers.setdefault(track.id, Speedometer())
+            for seen in track.news:
+                speedometer.add(seen.time_s, np.divide(seen.detected, size * 2))
+        self._speedometers = {
+            it.id: self._speedometers[it.id] for it in tracks if it.id in self._speedometers
+        }
         number, previous_s = self._rounds[-1] if self._rounds else (0, unix_s - 1)
         if abs(unix_s - previous_s) < _ROUND_S:
             return
@@ -112,7 +127,7 @@ class Identifier:
         self._rounds.append((number + 1, unix_s))
         self._estimate.age(abs(unix_s - previous_s))
 
-        traffic = self._reader.traffic_at(unix_s) if self._reader else None
+        traffic = self._traffic = self._reader.traffic_at(unix_s) if self._reader else None
         self._deaf = not (traffic and traffic.is_up(unix_s))
         for track in tracks:
             if track.visible and shows_an_end(box := np.divide(track.xyxy, size * 2)):
@@ -120,6 +135,11 @@ class Identifier:
         if traffic and not self._deaf:
             histories, times_s = self._histories.values(), self._compared_times()
             _match(histories, times_s, traffic, self._estimate, self._past_misfits)
+        for history in self._histories.values():
+            if history.match or self._deaf:
+                history.unmatched.clear()
+            elif history.last_seen_s == unix_s:
+                history.unmatched.append(unix_s)
 
     def identify(self, track_id: int) -> Identity:
         """The best answer so far. The latest thousand ended tracks keep their last one."""
@@ -129,6 +149,34 @@ class Identifier:
             return Identity(self._unmatched(self._deaf))
         history.identity = history.identity or self._answer(history, self._estimate)
         return history.identity
+
+    def unmatched_s(self, track_id: int) -> float:
+        """How long it has been seen with no match, while its transponder would have been known."""
+        if not (self._traffic and (history := self._histories.get(track_id))):
+            return 0
+        since_s, until_s = self._traffic.complete
+        times_s = [time_s for time_s in history.unmatched if since_s <= time_s <= until_s]
+        return float(np.diff(times_s).clip(0, _LONGEST_ROUND_S).sum())
+
+    def speed(self, track_id: int, since_s: float, until_s: float = math.inf) -> Speed | None:
+        """The speed that it held for the last seconds of that time.
+
+        AIS knows it better, as a rule, but says nothing of a burst between two reports.
+        """
+        if not ((estimate := self._estimate) and (meter := self._speedometers.get(track_id))):
+            return None
+
+        def measure(seen: Sightings) -> Identity:
+            return from_picture(seen, seen.times_s[-1], estimate.belief, estimate.map)
+
+        seen, history = meter.held(since_s, until_s, measure), self._histories.get(track_id)
+        if not (seen and history and history.match):
+            return seen
+        ais_time_s = min(until_s, history.last_seen_s) + estimate.belief.mean[CLOCK]
+        told = speed_of(with_reports(Identity(), history.match.vessel, ais_time_s, estimate.map))
+        if not told or seen.kn - _OVERRULING_ERRORS * seen.error_kn > told.kn:
+            return seen
+        return min(seen, told, key=lambda speed: speed.error_kn)
 
     def _compared_times(self) -> Floats:
         """The last ten rounds and every fourth before them: more would add time, not evidence."""

@@ -40,11 +40,14 @@ class Traffic:
         self.connected = True
         self._silence_s = silence_s
         self._last_heard_s: float | None = None
+        self._listening_s = math.inf
         self._lags = 0j
         self._vessels: OrderedDict[int, AisVessel] = OrderedDict()
         self._lock = Lock()
 
     def add(self, report: Any, received_s: float) -> None:
+        if self._last_heard_s is None or received_s - self._last_heard_s > self._silence_s:
+            self._listening_s = received_s
         self._last_heard_s = max(received_s, self._last_heard_s or received_s)
         if report.msg_type not in _POSITION_TYPES + _PARTICULARS_TYPES or not _is_vessel(report):
             return
@@ -62,6 +65,15 @@ class Traffic:
     def is_up(self, unix_s: float) -> bool:
         heard_s = self._last_heard_s
         return self.connected and heard_s is not None and abs(unix_s - heard_s) <= self._silence_s
+
+    @property
+    def complete(self) -> tuple[float, float]:
+        """From when until when every transponder in range has surely been heard of.
+
+        That takes `silence_s` from the feed's start or return. A feed that has died passes for up
+        for as long again, so only the time up to its last message is sure.
+        """
+        return self._listening_s + self._silence_s, self._last_heard_s or -math.inf
 
     def vessels(self, unix_s: float, south: float = -90, north: float = 90) -> list[AisVessel]:
         """Those with a recent position between two latitudes."""

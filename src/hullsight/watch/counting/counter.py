@@ -9,6 +9,8 @@ from hullsight.tracking.track import Track
 from hullsight.tracking.video import TrackedFrame
 from hullsight.tracking.view_change import ViewState
 from hullsight.watch.calibration.settings import Calibration
+from hullsight.watch.counting.alerts import CameraAlerts
+from hullsight.watch.counting.casebook import Casebook
 from hullsight.watch.counting.photos import Shot, camera_event
 from hullsight.watch.counting.tally import Tally
 from hullsight.watch.counting.track_events import LOST_FROM_SIGHT, TrackEvents
@@ -26,8 +28,11 @@ log = logging.getLogger(__name__)
 class EventCounter:
     """Counts against `layout`, and measures by `calibration`. Any thread may replace either."""
 
-    def __init__(self, camera: CameraSettings, feed: "Feed | None" = None) -> None:
+    def __init__(
+        self, camera: CameraSettings, feed: "Feed | None" = None, casebook: Casebook | None = None
+    ) -> None:
         self.camera, self._feed = camera, feed
+        self.alerts = CameraAlerts(camera.name, casebook or Casebook())
         self.layout, self.calibration = CameraLayout.part_of(camera), camera.calibration
         self.moved_s: float | None = None
         """When the view moved, until it is back or someone has saved. Nothing is measured then."""
@@ -63,25 +68,26 @@ class EventCounter:
                 vessel = TrackEvents(self.camera, self._run, self.identify, tally, shot)
                 vessel.draw(layout)
                 self._vessels[track.id] = vessel
-            records += self._vessels[track.id].update(shot)
+            vessel = self._vessels[track.id]
+            records += self._with_alerts(vessel, vessel.update(shot), shot)
         return records
 
     def advance(self, tracks: list[Track], time_s: float, shape: tuple[int, int]) -> list[Record]:
         """Move on to a time when only `tracks` are remembered, and give the others' last events."""
-        if self._identifier:
-            self._identifier.update(tracks, time_s, shape)
         self._time_s, records = time_s, list[Record]()
         for id_ in sorted(self._vessels.keys() - {track.id for track in tracks}):
-            records += self._vessels.pop(id_).finish(LOST_FROM_SIGHT, time_s)
+            records += self._end(self._vessels.pop(id_), LOST_FROM_SIGHT)
+        if self._identifier:
+            self._identifier.update(tracks, time_s, shape)
         for track in tracks:
-            if not track.visible and track.id in self._vessels:
-                records += self._vessels[track.id].miss(time_s)
+            if not track.visible and (vessel := self._vessels.get(track.id)):
+                records += self._with_alerts(vessel, vessel.miss(time_s))
         return records
 
     def finish(self, cause: str) -> list[Record]:
         """End every track, and give their last events."""
         vessels, self._vessels, self._tally = self._vessels.values(), {}, None
-        records = [record for vessel in vessels for record in vessel.finish(cause, self._time_s)]
+        records = [record for vessel in vessels for record in self._end(vessel, cause)]
         self._take_up(None)
         return records
 
@@ -90,8 +96,9 @@ class EventCounter:
         return Counter(name for vessel in list(self._vessels.values()) for name in vessel.zones)
 
     def moments(self) -> list[float]:
-        """The past times at which the present tracks met a line."""
-        return [time_s for vessel in self._vessels.values() for time_s in vessel.moments()]
+        """The past times at which the present tracks met a line, or did what may yet alert."""
+        on_lines = [time_s for vessel in self._vessels.values() for time_s in vessel.moments()]
+        return on_lines + self.alerts.moments()
 
     def track_name(self, track_id: int) -> str:
         """As in `Event.track`."""
@@ -99,6 +106,20 @@ class EventCounter:
 
     def identify(self, track_id: int) -> Identity:
         return self._identifier.identify(track_id) if self._identifier else Identity()
+
+    def _end(self, vessel: TrackEvents, cause: str) -> list[Record]:
+        return self._with_alerts(vessel, list(vessel.finish(cause, self._time_s)), has_ended=True)
+
+    def _with_alerts(
+        self,
+        vessel: TrackEvents,
+        records: list[Record],
+        shot: Shot | None = None,
+        has_ended: bool = False,
+    ) -> list[Record]:
+        return records + self.alerts.judge(
+            vessel, records, self._time_s, self._identifier, shot, has_ended
+        )
 
     def _take_up(self, calibration: Calibration | None) -> None:
         """With a new calibration, tracks carry on, and are measured and matched to AIS afresh."""

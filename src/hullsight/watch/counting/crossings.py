@@ -8,6 +8,7 @@ import shapely
 
 from hullsight.watch.counting.course import MIN_BAND, Course, Waterline
 from hullsight.watch.counting.headway import has_sailed
+from hullsight.watch.counting.redrawing import same_direction
 from hullsight.watch.site.layout import Line, Zone
 
 TRAVEL, LAST_TRAVEL = 2.0, 1.5
@@ -30,13 +31,7 @@ class Crossing:
 
     def on(self, line: Line) -> "Crossing":
         """The same passage, in the words of the line that has taken its line's place."""
-        side = 1 if self.line.direction(1) == self.direction else -1
-        (ax, ay), (bx, by) = (
-            (x2 - x1, y2 - y1) for (x1, y1), (x2, y2) in (self.line.points, line.points)
-        )
-        return replace(
-            self, line=line, direction=line.direction(side if ax * bx + ay * by > 0 else -side)
-        )
+        return replace(self, line=line, direction=same_direction(self.direction, self.line, line))
 
 
 class LineCrossing:
@@ -227,13 +222,21 @@ class ZonePresence:
     def __init__(self, zone: Zone, aspect: float, inside: bool = False) -> None:
         self._area = shapely.Polygon([(x, y * aspect) for x, y in zone.points])
         self.inside = inside
+        self.within_since_s: float | None = None
+        """Since when its middle has been in the zone, if it is now."""
 
     def update(self, now: Waterline) -> bool:
         """Whether `inside` has changed."""
         was_inside = self.inside
         self.inside = bool(shapely.intersects_xy(self._area, now.x, now.y))
+        if not self.inside or self.within_since_s is None:
+            self.within_since_s = now.time_s if self.inside else None
         if was_inside and not self.inside:
-            wide, deep = now.band(1, 0), now.band(0, 1)
-            hull = shapely.box(now.x - wide, now.y - deep, now.x + wide, now.y + deep)
-            self.inside = self._area.intersects(hull)
+            self.inside = self.touches(now)
         return self.inside != was_inside
+
+    def touches(self, now: Waterline) -> bool:
+        """Whether any of the hull is in the zone."""
+        wide, deep = now.band(1, 0), now.band(0, 1)
+        hull = shapely.box(now.x - wide, now.y - deep, now.x + wide, now.y + deep)
+        return bool(self._area.intersects(hull))

@@ -31,3 +31,10 @@ def predecessors(
         if shape not in found and other not in found.values():
             found[shape] = other
     return found
+
+
+def same_direction(direction: str, old: Line, new: Line) -> str:
+    """The new line's word for a way across the old one."""
+    side = 1 if old.direction(1) == direction else -1
+    (ax, ay), (bx, by) = ((x2 - x1, y2 - y1) for (x1, y1), (x2, y2) in (old.points, new.points))
+    return new.direction(side if ax * bx + ay * by > 0 else -side)

@@ -52,7 +52,7 @@ class Tally:
             (it.line, it.direction) == (crossing.line, crossing.direction)
             and it.course is not crossing.course
             and abs(it.time_s - crossing.time_s) <= 2 * (it.passing_s + crossing.passing_s)
-            and _is_one_hull(it, crossing)
+            and is_one_hull(it.course, crossing.course, (it.time_s + crossing.time_s) / 2)
             for it in self._crossings
         )
 
@@ -105,13 +105,13 @@ class _CoursePart:
         return np.diagonal(np.quantile(boxes, (0.2, 0.5, 0.8, 0.5), axis=0))
 
 
-def _is_one_hull(earlier: Crossing, later: Crossing) -> bool:
-    whole = _CoursePart.of(earlier.course), _CoursePart.of(later.course)
+def is_one_hull(earlier: Course, later: Course, near_s: float) -> bool:
+    whole = _CoursePart.of(earlier), _CoursePart.of(later)
     start_s, end_s = max(it.times_s[0] for it in whole), min(it.times_s[-1] for it in whole)
     together = all(((it.times_s >= start_s) & (it.times_s <= end_s)).sum() >= 3 for it in whole)
-    # They are compared near the line: in the time that they share, or else across their gap.
+    # They are compared near `near_s`: in the time that they share, or else across their gap.
     span_s = sorted((start_s, end_s))
-    time_s = np.clip((earlier.time_s + later.time_s) / 2, *span_s)
+    time_s = np.clip(near_s, *span_s)
     one, two = (it.near(*np.clip([time_s - NEAR_S, time_s + NEAR_S], *span_s)) for it in whole)
     velocities = one.velocity(), two.velocity()
     speed = max(np.hypot(*it) for it in velocities)
@@ -123,7 +123,7 @@ def _is_one_hull(earlier: Crossing, later: Crossing) -> bool:
     if _is_part(short, long, slack):
         return True
     is_sideways = abs(velocity[0]) > 2 * abs(velocity[1])
-    are_whole = earlier.course.is_clear() and later.course.is_clear()
+    are_whole = earlier.is_clear() and later.is_clear()
     return is_sideways and _is_other_end(short, long, slack, are_whole)
 
 

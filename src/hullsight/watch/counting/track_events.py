@@ -32,10 +32,10 @@ class TrackEvents:
     ) -> None:
         """`run` makes the track's id unique across cameras and restarts."""
         self._camera, self._run, self._identify = camera.name, run, identify
-        self._track, self._box, self._is_double = first.track, first.shares(), False
+        self.track, self.box, self.is_double = first.track, first.shares(), False
         width, height = first.tracked.frame.shape
         self._aspect = height / width  # A later resolution shows the same view, even if squeezed.
-        self._tally, self._course = tally, Course()
+        self._tally, self.course = tally, Course()
         self._waiting: deque[Crossing] = deque(maxlen=50)
         self._lines: dict[Line, LineCrossing] = {}
         self._zones: dict[Zone, ZonePresence] = {}
@@ -48,13 +48,20 @@ class TrackEvents:
     @property
     def zones(self) -> list[str]:
         """The names of those that it is in."""
-        return [zone.name for zone, it in self._zones.items() if it.inside and not self._is_double]
+        return [zone.name for zone, it in self._zones.items() if it.inside and not self.is_double]
+
+    @property
+    def identity(self) -> Identity:
+        return self._identify(self.track.id)
+
+    def presence(self, zone: str | None) -> ZonePresence | None:
+        return next((it for each, it in self._zones.items() if each.name == zone), None)
 
     def draw(self, layout: CameraLayout) -> None:
         """Take up these shapes. One that was renamed or moved goes on from the one that it was."""
         lines, old_lines, aspect = {}, predecessors(self._lines, layout.lines), self._aspect
         # A line that is drawn later counts only from then.
-        since_s = self._track.last_seen_s if self._course.points else self._tally.since_s
+        since_s = self.track.last_seen_s if self.course.points else self._tally.since_s
         waiting = [
             it.on(new) for it in self._waiting for new, old in old_lines.items() if it.line == old
         ]
@@ -66,7 +73,7 @@ class TrackEvents:
                 elif skipped:
                     waiting.append(skipped)
             else:
-                lines[line] = LineCrossing(line, aspect, self._course, since_s)
+                lines[line] = LineCrossing(line, aspect, self.course, since_s)
         self._lines, self._waiting = lines, deque(waiting, self._waiting.maxlen)
 
         old_zones = predecessors(self._zones, layout.zones)
@@ -79,18 +86,18 @@ class TrackEvents:
         A second box on another's hull is silent. Its crossings wait for that hull's, and count
         only if it parts from the hull, or ends, without one.
         """
-        self._track, self._box = shot.track, shot.shares()
-        self._is_double = shot.track.id in shot.tracked.doubles
+        self.track, self.box = shot.track, shot.shares()
+        self.is_double = shot.track.id in shot.tracked.doubles
         self._stills.add(shot)
         for it in shot.track.news:
             smoothed, detected = (self._in_widths(box, shot) for box in (it.xyxy, it.detected))
-            now = self._course.add(it.time_s, smoothed, detected, it.score)
+            now = self.course.add(it.time_s, smoothed, detected, it.score)
             self._waiting += filter(None, (each.update(now) for each in self._lines.values()))
         records = list(self._stays(now, shot))
-        records = [] if self._is_double else records
-        records += self._settle(yields_to_others=self._is_double)
+        records = [] if self.is_double else records
+        records += self._settle(yields_to_others=self.is_double)
         # A vessel may lie in a zone for days, so its name cannot wait for the track's end.
-        if self._sightings and (identity := self._identify(self._track.id)).mmsi:
+        if self._sightings and (identity := self.identity).mmsi:
             records += self._revised_sightings(identity)
         self._stills.keep([*self.moments(), *([] if self._mooring.moored else [now.time_s])])
         return records
@@ -103,8 +110,8 @@ class TrackEvents:
 
     def miss(self, time_s: float) -> list[Record]:
         """It is not in this frame. If it sailed out of the picture, its lines need not wait."""
-        is_at_edge = min(self._box[:2]) < EDGE or max(self._box[2:]) > 1 - EDGE
-        if self._is_double or not is_at_edge or time_s - self._track.last_seen_s < _GONE_S:
+        is_at_edge = min(self.box[:2]) < EDGE or max(self.box[2:]) > 1 - EDGE
+        if self.is_double or not is_at_edge or time_s - self.track.last_seen_s < _GONE_S:
             return []
         return list(self._last_passages(time_s))
 
@@ -123,7 +130,7 @@ class TrackEvents:
     def finish(self, cause: str, time_s: float) -> Iterator[Record]:
         """The last events of a track that has ended."""
         yield from self._last_passages(time_s)
-        if not self._is_double:
+        if not self.is_double:
             yield from self._leave(cause)
         yield from self._revisions()
 
@@ -133,7 +140,7 @@ class TrackEvents:
         return self._settle()
 
     def _settle(self, *, yields_to_others: bool = False) -> Iterator[Record]:
-        if not self._track.is_sure:
+        if not self.track.is_sure:
             return
         for crossing in list(self._waiting):
             is_repeat = self._tally.has(crossing)
@@ -145,16 +152,16 @@ class TrackEvents:
 
     def _leave(self, cause: str) -> Iterator[Record]:
         if self._mooring.moored and cause == LOST_FROM_SIGHT:
-            yield Record(self._event(EventKind.DEPARTED, detail=cause), self._last_photo)
+            yield Record(self.event(EventKind.DEPARTED, detail=cause), self._last_photo)
         for zone, presence in self._zones.items():
             if presence.inside:
-                yield Record(self._event(EventKind.LEFT, zone.name, cause), self._last_photo)
+                yield Record(self.event(EventKind.LEFT, zone.name, cause), self._last_photo)
 
     def _revisions(self) -> Iterator[Record]:
         """The class vote and the AIS match are surest now, with the whole track seen."""
-        label, final = self._track.label, self._identify(self._track.id)
+        label, final = self.track.label, self.identity
         for passage in self._passages:
-            identity = _settled(passage.identity, final)
+            identity = settled_identity(passage.identity, final)
             revised = replace(passage, label=label, detected_label=label, identity=identity)
             if revised != passage:
                 yield Record(revised.as_revision())
@@ -162,7 +169,7 @@ class TrackEvents:
 
     def _revised_sightings(self, identity: Identity) -> Iterator[Record]:
         for index, event in enumerate(list(self._sightings)):
-            if (settled := _settled(event.identity, identity)) != event.identity:
+            if (settled := settled_identity(event.identity, identity)) != event.identity:
                 self._sightings[index] = replace(event, identity=settled)
                 yield Record(self._sightings[index].as_revision())
 
@@ -173,15 +180,15 @@ class TrackEvents:
 
     def _sighting(self, kind: EventKind, shot: Shot, place: str | None = None) -> Record:
         self._last_photo = shot.photo()
-        event = self._event(kind, place)
-        if not self._is_double:
+        event = self.event(kind, place)
+        if not self.is_double:
             self._sightings.append(event)
         return Record(event, self._last_photo)
 
     def _passage(self, crossing: Crossing) -> Record:
         shot = self._stills.nearest(crossing.time_s)
         passage = replace(
-            self._event(EventKind.CROSSED, crossing.line.name),
+            self.event(EventKind.CROSSED, crossing.line.name),
             time_s=round(crossing.time_s, 3),
             direction=crossing.direction,
             score=round(shot.track.score, 3),
@@ -190,8 +197,8 @@ class TrackEvents:
         self._passages.append(passage)
         return Record(passage, shot.photo(), shot.whole_frame(self._run))
 
-    def _event(self, kind: EventKind, place: str | None = None, detail: str | None = None) -> Event:
-        track = self._track
+    def event(self, kind: EventKind, place: str | None = None, detail: str | None = None) -> Event:
+        track = self.track
         return Event(
             kind=kind,
             time_s=round(track.last_seen_s, 3),
@@ -201,13 +208,13 @@ class TrackEvents:
             detected_label=track.label,
             score=round(track.score, 3),
             track=f"{self._run}-{track.id}",
-            box=self._box,
+            box=self.box,
             detail=detail,
-            identity=self._identify(track.id),
+            identity=self.identity,
         )
 
 
-def _settled(then: Identity, final: Identity) -> Identity:
+def settled_identity(then: Identity, final: Identity) -> Identity:
     """The final word on which vessel it was, with the place and speed of the event."""
     is_withdrawn = then.mmsi is not None and final.status is AisStatus.NO_MATCH
     if final.status is not AisStatus.MATCHED and not is_withdrawn:

@@ -81,6 +81,7 @@ class EventKind(StrEnum):
     CAMERA_LOST = "camera lost"
     CAMERA_BACK = "camera back"
     VIEW_MOVED = "view moved"
+    ALERT = "alert"
     REVISED = "revised"
     """An event as it now stands, after a late AIS match, a final class vote or a correction."""
 
@@ -112,6 +113,8 @@ class Event:
     revises: str | None = None
     """The id of the event that this restates."""
     identity: Identity = field(default_factory=Identity)
+    rule: str | None = None
+    """Only an alert and its revisions have one."""
     model: str | None = None
     """As `Detector.model_id`. None if a person added it."""
     verdict: Verdict | None = None
@@ -142,7 +145,8 @@ class Event:
         values: dict[str, Any] = self.flattened() | {"time": iso_time(self.time_s)}
         values["corrected_time"] = self.corrected_s and iso_time(self.corrected_s)
         values |= {key: round(values[key], 2) for key in _MEASURES if values[key]}
-        return {"schema": WIRE_VERSION} | {key: values[key] for key in WIRE_FIELDS}
+        keys = (*WIRE_FIELDS, "rule") if self.rule else WIRE_FIELDS
+        return {"schema": WIRE_VERSION} | {key: values[key] for key in keys}
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from contextlib import suppress
 from hashlib import sha256
 from itertools import takewhile
 from threading import Event as Signal
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from hullsight.core.threads import Backoff, Worker
-from hullsight.watch.events.event import Event
+from hullsight.watch.events.event import Event, EventKind
 from hullsight.watch.status import SinkStatus
 from hullsight.watch.store.database import StoreError
 from hullsight.watch.store.store import Store, to_event
@@ -44,6 +44,14 @@ class Sink(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class AlertSink(Protocol):
+    """A sink that people read. It gets alerts alone."""
+
+    rules: tuple[str, ...]
+    """Those whose alerts it gets. None means all."""
+
+
 def hand_over_backlogs(sinks: Mapping[str, Sink], store: Store) -> None:
     """Let a sink with a new address go on from where one of its kind, which is now gone, stood."""
     keys = {name: _key(sink) for name, sink in sinks.items()}
@@ -71,6 +79,7 @@ class SinkWorker:
 
     def __init__(self, name: str, sink: Sink, store: Store) -> None:
         self._name, self._sink, self._store, self._key = name, sink, store, _key(sink)
+        self._rules = sink.rules if isinstance(sink, AlertSink) else None
         saved = store.rows("SELECT seq FROM deliveries WHERE sink = ?", self._key)
         self._seq: int = next((seq for (seq,) in saved), store.newest_seq)
         self._saved_seq: int | None = None
@@ -85,6 +94,10 @@ class SinkWorker:
     @property
     def status(self) -> SinkStatus:
         backlog = max(self._store.newest_seq - self._seq, 0)
+        if backlog and self._rules is not None:
+            with suppress(StoreError):
+                waiting = self._store.rows("SELECT rule FROM alerts WHERE seq > ?", self._seq)
+                backlog = sum(not self._rules or rule in self._rules for (rule,) in waiting)
         return SinkStatus(
             self._name, self._delivered, backlog, self._fault or None, self._set_aside
         )
@@ -130,11 +143,19 @@ class SinkWorker:
         rows = list(self._store.rows(sql, self._seq, BATCH))
         try:
             for row in takewhile(lambda _: not self._abandoned, rows):
-                self._deliver(row["seq"], to_event(row))
+                if is_wanted := self._wants(event := to_event(row)):
+                    self._deliver(row["seq"], event)
                 self._seq, self._refusals_in_a_row = row["seq"], 0
+                if is_wanted and self._rules is not None:
+                    self._save_place()  # A person cannot drop a repeat by its id.
         finally:
             self._save_place()
         return bool(rows) or self._offer_again()
+
+    def _wants(self, event: Event) -> bool:
+        if self._rules is None:
+            return True
+        return event.kind is EventKind.ALERT and (not self._rules or event.rule in self._rules)
 
     def _deliver(self, seq: int, event: Event) -> None:
         """Send it, or set it aside if it is refused, so that it does not block all later ones."""

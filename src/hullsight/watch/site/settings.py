@@ -25,6 +25,7 @@ from hullsight.watch.calibration.settings import Calibration
 from hullsight.watch.events.periods import unix_time
 from hullsight.watch.site.clips import ClipSettings
 from hullsight.watch.site.layout import CameraLayout
+from hullsight.watch.site.rules import NotificationSettings, Rule, check_rules
 from hullsight.watch.site.secrets import CAMERA_SCHEMES, check_url
 from hullsight.watch.tables import ListenSettings, Name, SettingsTable, Variable, require_unique
 
@@ -204,6 +205,8 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
     clips: ClipSettings = ClipSettings()
     console: ConsoleSettings = ConsoleSettings()
     ais: AisSettings | None = None
+    rules: tuple[Rule, ...] = ()
+    notifications: tuple[NotificationSettings, ...] = ()
 
     def camera(self, name: str) -> CameraSettings:
         for camera in self.cameras:
@@ -226,4 +229,5 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
             if camera.start:
                 unix_time(camera.start, self.time_zone)
         require_unique((str(sink.path) for sink in self.jsonl), "jsonl files")
+        check_rules(self.rules, self.notifications, self.cameras, self.ais is not None)
         return self

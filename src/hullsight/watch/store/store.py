@@ -40,6 +40,7 @@ _WHOLE_FRAME = TypeAdapter(WholeFrame)
 _EVENT_COLUMNS = (
     "id", "kind", "time_s", "camera", "place", "direction", "label", "detected_label", "score",
     "track", "box", "detail", "false_alarm", "revises", "model", "verdict", "corrected_s",
+    "rule",
 )  # fmt: skip
 _IDENTITY_COLUMNS = (
     "mmsi", "name", "ais_type", "latitude", "longitude", "position_error_m", "speed_kn",
