@@ -1,0 +1,1 @@
+"""Measures how right the counts are, from stretches of video that a person checks."""

@@ -1,0 +1,79 @@
+"""Sums the checked stretches up as each camera's missed and false rates."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from hullsight.watch.checking.rates import Rate, error_rate
+from hullsight.watch.store.checks import Check, Light, find_checks, find_seen
+from hullsight.watch.store.database import Database
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How one model counted on one camera, before anyone corrected it."""
+
+    camera: str
+    model: str | None
+    """None where nothing was checked, or the count is older than the naming of models."""
+    light: Light | None
+    label: str | None
+    """With `light`, what this row is limited to, if anything."""
+    stretches: int
+    minutes: float
+    skipped: int | None
+    """Stretches that could not be judged. Only the row for all has it."""
+    missed: Rate
+    """Of the true passages."""
+    false: Rate
+    """Of the passages that the model counted."""
+
+    @property
+    def is_overall(self) -> bool:
+        return not (self.light or self.label)
+
+
+def measure_accuracy(
+    store: Database, cameras: Iterable[str], since_s: float = -math.inf, until_s: float = math.inf
+) -> Iterator[Accuracy]:
+    """For each camera and model: a row for all, then by light, then by type.
+
+    Models are never mixed. A camera that was not checked has one row, of no stretches.
+    """
+    for camera in cameras:
+        by_model = defaultdict[str | None, list[Check]](list)
+        for check in find_checks(store, camera, since_s, until_s):
+            by_model[check.model].append(check)
+        skipped = Counter(
+            stretch.model
+            for stretch, is_skipped in find_seen(store, camera).items()
+            if is_skipped and since_s <= stretch.start_s < until_s
+        )
+        for model, checks in by_model.items() or [(None, [])]:
+            yield _row(camera, model, checks, skipped=skipped[model] if checks else skipped.total())
+            for light in get_args(Light) if checks else ():
+                yield _row(camera, model, [it for it in checks if it.light == light], light)
+            for label in sorted({it.label for check in checks for it in check.passages}):
+                yield _row(camera, model, checks, label=label)
+
+
+def _row(
+    camera: str,
+    model: str | None,
+    checks: Sequence[Check],
+    light: Light | None = None,
+    label: str | None = None,
+    skipped: int | None = None,
+) -> Accuracy:
+    tallies = [
+        Counter(it.outcome for it in check.passages if label in (None, it.label))
+        for check in checks
+    ]
+    missed, false = (
+        error_rate([it[error] for it in tallies], [it[error] + it["right"] for it in tallies])
+        for error in ("missed", "false")
+    )
+    minutes = round(sum(check.end_s - check.start_s for check in checks) / 60, 1)
+    return Accuracy(camera, model, light, label, len(checks), minutes, skipped, missed, false)

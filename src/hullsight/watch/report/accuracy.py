@@ -1,0 +1,52 @@
+"""Words the accuracy that was measured by checking stretches of a report's period."""
+
+from collections.abc import Sequence
+
+from hullsight.reports.page import Section
+from hullsight.reports.table import Table
+from hullsight.watch.checking.accuracy import Accuracy
+from hullsight.watch.checking.rates import Rate
+from hullsight.watch.report.wording import UNKNOWN, percent, some
+
+NOT_CHECKED = "not checked"
+
+
+def accuracy_headline(rows: Sequence[Accuracy]) -> str:
+    """Cameras and models differ, and a rate means little without its interval, so none is given."""
+    checked = {row.camera for row in rows if row.stretches}
+    cameras = {row.camera for row in rows}
+    if not checked:
+        return NOT_CHECKED
+    return "checked" if checked == cameras else f"{len(checked)} of {len(cameras)} checked"
+
+
+def accuracy_section(rows: Sequence[Accuracy]) -> Section:
+    cells = [
+        [
+            row.camera,
+            row.model or UNKNOWN,
+            row.light or "all",
+            f"{row.minutes:g}" if row.stretches else NOT_CHECKED,
+            _rate(row.missed),
+            _rate(row.false),
+        ]
+        for row in rows
+        if not row.label
+    ]
+    text = (
+        "A person watched randomly chosen stretches of this period. Missed is the share of true "
+        "passages that the model did not count, and false the share of those it counted that were "
+        "none. Each range is a 95% interval. The counts on this page include people's "
+        "corrections, and are not adjusted by these rates."
+    )
+    if skipped := sum(row.skipped or 0 for row in rows):
+        text += f" The rates leave out {some(skipped, 'sample')} that could not be judged."
+    header = ["Camera", "Model", "Light", "Minutes", "Missed", "False"]
+    return Section("Measured accuracy", text, [Table(header, cells, 3)], is_compact=True)
+
+
+def _rate(rate: Rate) -> str:
+    if not rate.of:
+        return UNKNOWN
+    interval = f"{percent(rate.low)} to {percent(rate.high)}"
+    return f"{rate.errors:,} of {rate.of:,}: {percent(rate.rate)} ({interval})"

@@ -1,0 +1,51 @@
+// A camera's measured error rates: one table for each model that was checked.
+
+import { badge, cardHead, el, empty, muted, percent } from "./dom.js";
+import { counted, sentence } from "./format.js";
+
+const share = (value) => `${(value * 100).toFixed(value > 0 && value < 0.1 ? 1 : 0)}%`;
+const EXPLAINED =
+  "Missed is the share of true passages that the model did not count. False is the share of " +
+  "those it counted that were none. Ranges are 95% intervals, and narrow as you check more.";
+
+/** `rows` are GET /accuracy for one camera, and `present` is the model that counts now. */
+export function accuracyCard(rows, present) {
+  const checked = new Set(rows.filter((row) => row.stretches).map((row) => row.model));
+  const models = [...new Set([present, ...checked])];
+  const part = (model) => {
+    const own = checked.has(model) ? rows.filter((row) => row.model === model) : [];
+    const tag = model === present ? badge("Counts now", "good") : badge("Earlier");
+    const heading = el(".model", el("h3", model ?? "Model not recorded"), tag, extent(own[0]));
+    const none = empty("Not checked", "Check a few stretches to measure this model here.");
+    return [heading, own.length ? table(own) : none];
+  };
+  return [cardHead("Measured accuracy"), models.map(part), el("p.hint.explained", EXPLAINED)];
+}
+
+function extent(all) {
+  if (!all) return null;
+  const skipped = all.skipped ? `, ${all.skipped} skipped` : "";
+  return muted(`${counted(all.stretches, "sample")}, ${all.minutes} min${skipped}`);
+}
+
+function table(rows) {
+  const line = (row) =>
+    el(
+      "tr",
+      el("th", { scope: "row" }, row.label ?? el("b", sentence(row.light ?? "all"))),
+      [row.missed, row.false].map((rate) => el("td", rateCell(rate, row.stretches))),
+    );
+  const head = el("tr", el("td"), el("th", "Missed"), el("th", "False"));
+  return el("table.rates", el("thead", head), el("tbody", rows.map(line)));
+}
+
+function rateCell({ errors, of, rate, low, high }, stretches) {
+  if (!of) return muted(stretches ? "No passages" : "Not checked");
+  const style = { "--low": percent(low), "--high": percent(high), "--rate": percent(rate) };
+  return [
+    el("b", share(rate)),
+    ` (${share(low)} to ${share(high)}) `,
+    el("span.muted.whole", `${errors} of ${of}`),
+    el(".interval", { style }),
+  ];
+}

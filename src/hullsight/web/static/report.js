@@ -1,0 +1,55 @@
+// Asking for the printable report of a month, or of any days.
+
+import { request, withQuery } from "./api.js";
+import { button, el, faultText, field, fill, option, showDialog, toast } from "./dom.js";
+import { betweenDates, entered } from "./filter-form.js";
+import { site } from "./site.js";
+
+const MONTH = new Intl.DateTimeFormat("en-GB", { month: "long", year: "numeric", timeZone: "UTC" });
+const monthOf = (time) =>
+  new Date(time).toLocaleDateString("sv", { timeZone: site.about.time_zone }).slice(0, 7);
+
+/** `firstDay()` gives the start of the log, if it has one. */
+export const reportButton = (firstDay) => button("Report", async () => showReport(await firstDay()));
+
+function months(firstDay) {
+  const [first, found] = [monthOf(firstDay ?? Date.now()), []];
+  const month = new Date(monthOf(Date.now()));
+  do {
+    found.push(option(month.toISOString().slice(0, 7), MONTH.format(month)));
+    month.setUTCMonth(month.getUTCMonth() - 1);
+  } while (found.at(-1).value > first);
+  return found;
+}
+
+function showReport(firstDay) {
+  const month = el("select", { name: "month" }, months(firstDay), option("", "Other days…"));
+  const date = (name) => el("input", { name, type: "date" });
+  const dates = el(".dates", { hidden: true }, field("From", date("from")), field("To", date("to")));
+  const [fault, make] = [faultText(), el("button.primary", "Download report")];
+  month.onchange = () => (dates.hidden = Boolean(month.value));
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    const { from, to } = entered(form);
+    make.disabled = true;
+    try {
+      const query = month.value ? { month: month.value } : betweenDates(from, to);
+      const response = await request(withQuery("report", query));
+      const [, download] = response.headers.get("content-disposition").match(/"(.*)"/);
+      const href = URL.createObjectURL(await response.blob());
+      el("a", { href, download }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      dialog.close();
+      toast("Open the file to read it, or to print it as a PDF.");
+    } catch (error) {
+      fill(fault, error.message);
+    } finally {
+      make.disabled = false;
+    }
+  }
+
+  const form = el("form.missed", { onsubmit }, field("Period", month), dates, make, fault);
+  const dialog = showDialog("Traffic report", el(".adding", form));
+  dialog.classList.add("narrow");
+}
