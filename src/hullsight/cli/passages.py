@@ -34,6 +34,7 @@ def passages(
     ] = (),
     events: Flag = False,
     outages: Flag = False,
+    accuracy: Flag = False,
     last: int | None = None,
     json: Flag = False,
     csv: Flag = False,
@@ -55,6 +56,8 @@ def passages(
         List the events that are not passages.
     outages
         List the times when cameras were blind.
+    accuracy
+        List each camera's missed and false rates, from the checks made in the console.
     last
         Only the newest so many.
     json
@@ -70,27 +73,31 @@ def passages(
     """
     from hullsight.watch import listing as log_tables
 
-    if bool(by) + events + outages > 1:
-        raise InputError("--by, --events and --outages are different tables. Give one.")
+    if bool(by) + events + outages + accuracy > 1:
+        raise InputError("--by, --events, --outages and --accuracy are different tables. Give one.")
     if len(periods := [each for each in ("hour", "day", "month") if each in by]) > 1:
         raise InputError(f"Count by {periods[0]} or by {periods[1]}, not both.")
     if last is not None and not 0 < last < 10**12:
         raise InputError(f"--last is {last}. Give a count from 1.")
     if json and (csv or out):
         raise InputError("--json prints JSON, and --csv and --out write CSV. Give one.")
+    if accuracy and (last or photos):
+        raise InputError("--accuracy lists no passages. Leave out --last and --photos.")
     if photos and (by or outages):
         raise InputError("Counts and outages have no photos. Leave out --photos.")
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"{out} would hold CSV. Give a name that ends in .csv.")
     if out:
         refuse_existing(out, overwrite=overwrite)
-    is_cut = not (json or csv or out or photos or last or by)
+    is_cut = not (json or csv or out or photos or last or by or accuracy)
     store, cameras, _ = log_tables.open_log(site)
     with closing(store):
         log_tables.check_names(store, query, of_passages=not events)
         last = _ROWS_SHOWN if is_cut else last
         if by:
             listing = log_tables.list_counts(store, query, last, list(dict.fromkeys(by)), cameras)
+        elif accuracy:
+            listing = log_tables.list_accuracy(store, query, cameras, not (json or csv or out))
         elif outages:
             listing = log_tables.list_outages(store, query, last)
         elif events:

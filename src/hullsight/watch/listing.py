@@ -4,7 +4,7 @@ import logging
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import chain, groupby, repeat
 from pathlib import Path
@@ -13,8 +13,11 @@ from zoneinfo import ZoneInfo
 
 from hullsight.core.errors import InputError
 from hullsight.core.files import replacing
+from hullsight.watch.checking.accuracy import Accuracy, measure_accuracy
+from hullsight.watch.checking.rates import Rate
 from hullsight.watch.events.event import PASSAGE_COLUMNS, Event, with_local_time
 from hullsight.watch.events.periods import Period, iso_time, period_edges
+from hullsight.watch.report.wording import rate_text
 from hullsight.watch.site.load import load_site
 from hullsight.watch.store.outages import blind_seconds, find_outages, known_cameras
 from hullsight.watch.store.query import EventQuery, Grouping
@@ -31,6 +34,11 @@ log = logging.getLogger(__name__)
 ListingRow = dict[str, Any]
 _EVENT_COLUMNS = ("time", "camera", "kind", "place", "label", "detail")
 _BRIEF_COLUMNS = (*PASSAGE_COLUMNS[:6], "mmsi", "name", "speed_kn", "length_m")
+_ACCURACY_COLUMNS = (
+    "camera", "model", "light", "label", "stretches", "minutes", "skipped",
+    "true", "missed", "missed_rate", "missed_low", "missed_high",
+    "counted", "false", "false_rate", "false_low", "false_high",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -141,6 +149,43 @@ def _counts(
                 row | {period: name, "blind_s": blind_s} for row in in_period[start_s] or quiet
             ]
     return rows
+
+
+def list_accuracy(
+    store: Store, query: EventQuery, present: Collection[str] | None, in_words: bool
+) -> Listing:
+    """Each camera's error rates, as numbers or, for a terminal, `in_words`."""
+    for field in fields(query):
+        if getattr(query, field.name) and field.name not in ("camera", "since", "until", "model"):
+            raise InputError(
+                "--accuracy takes only --camera, --model, --since and --until. "
+                f"Leave out --{field.name.replace('_', '-')}."
+            )
+    cameras = [query.camera] if query.camera else sorted({*known_cameras(store), *(present or ())})
+    measured = measure_accuracy(store, cameras, *query.times(store.zone))
+    rows = [it for it in measured if not query.model or it.model == query.model]
+    if in_words:
+        return Listing(map(_in_words, rows), (*_ACCURACY_COLUMNS[:7], "missed", "false"))
+    return Listing(map(_in_numbers, rows), _ACCURACY_COLUMNS)
+
+
+def _in_numbers(accuracy: Accuracy) -> ListingRow:
+    row = dict(vars(accuracy))
+    for name, whole, rate in (
+        ("missed", "true", accuracy.missed),
+        ("false", "counted", accuracy.false),
+    ):
+        row |= {name: rate.errors, whole: rate.of}
+        for key, share in {"rate": rate.rate, "low": rate.low, "high": rate.high}.items():
+            row[f"{name}_{key}"] = share and round(share, 4)
+    return {column: row[column] for column in _ACCURACY_COLUMNS}
+
+
+def _in_words(accuracy: Accuracy) -> ListingRow:
+    def words(rate: Rate) -> str:
+        return rate_text(rate) if accuracy.stretches else "not checked"
+
+    return vars(accuracy) | {"missed": words(accuracy.missed), "false": words(accuracy.false)}
 
 
 def save_photos(store: Store, rows: Iterable[ListingRow], folder: Path) -> Iterator[ListingRow]:

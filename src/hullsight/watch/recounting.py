@@ -46,6 +46,13 @@ def withdraw_outdated(
         )
 
 
+def is_outdated(camera: CameraSettings, options: DetectorOptions, store: Store) -> bool:
+    """Whether the camera's recordings were all counted in another way than it is now set."""
+    rows = store.rows("SELECT DISTINCT digest FROM counted_with WHERE camera = ?", camera.name)
+    digests = {digest for (digest,) in rows}
+    return bool(digests) and _digest(camera, options) not in digests
+
+
 def _digest(camera: CameraSettings, options: DetectorOptions) -> str:
     """Defaults are left out, so that a new key or option outdates nothing."""
     chosen = {

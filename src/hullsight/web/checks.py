@@ -136,7 +136,9 @@ def _describe(service: Service, shown: Shown) -> StretchToCheck:
     footage = f"footage/{quote(stretch.camera, safe='')}/{from_s:.3f}/{to_s:.3f}"
     return StretchToCheck(
         **vars(stretch),
-        light="day" if datetime.fromtimestamp(stretch.start_s, zone).hour in _DAY_HOURS else "night",
+        light="day"
+        if datetime.fromtimestamp(stretch.start_s, zone).hour in _DAY_HOURS
+        else "night",
         video=f"clips/{shown.clip_id}" if shown.clip_id else footage,
         lines={line.name: directions(line) for line in shown.lines},
         passages=[it.to_json() for it in sorted(passages, key=lambda it: it.time_s)],

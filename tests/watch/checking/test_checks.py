@@ -35,8 +35,10 @@ def passage(id, second, direction="in", label="tug", **more):
 
 
 def counted(id, second, direction="in", label="tug", model="old"):
-    box = (0.4, 0.5, 0.5, 0.6)
-    return passage(id, second, direction, label, detected_label=label, model=model, box=box, track=id)
+    box = (0.4, 0.5, 0.5 + second / 10_000, 0.6)
+    return passage(
+        id, second, direction, label, detected_label=label, model=model, box=box, track=id
+    )
 
 
 def watch(store, start, end, model="old", records=()):
@@ -52,16 +54,22 @@ def in_counts(store):
 
 
 def figures(store):
+    rows = {(it.model, it.light or it.label): it for it in measure_accuracy(store, ["pier"])}
     return {
-        (it.model, it.light or it.label): (it.missed.errors, it.missed.of, it.false.errors, it.false.of)
-        for it in measure_accuracy(store, ["pier"])
-    }  # fmt: skip
+        key: (it.missed.errors, it.missed.of, it.false.errors, it.false.of)
+        for key, it in rows.items()
+    }
 
 
 @pytest.fixture
 def checked(store):
     """By day two right, one false and one missed. By night one missed. One lies in no check."""
-    records = [counted("a", 10), counted("b", 20, label="ferry"), counted("c", 60), counted("z", 350)]
+    records = [
+        counted("a", 10),
+        counted("b", 20, label="ferry"),
+        counted("c", 60),
+        counted("z", 350),
+    ]
     watch(store, 0, 400, records=records)
     store.correct("c", verdict=Verdict.NOT_A_VESSEL)
     store.add_missed(passage("m", 90, label="kayak"))
@@ -164,7 +172,12 @@ def test_a_live_camera_keeps_its_minutes_each_day_at_all_hours():
 def test_the_command_prints_the_rates_and_the_local_time(checked, capsys):
     print_passages(checked.path, accuracy=True, json=True)
     first = json.loads(capsys.readouterr().out.splitlines()[0])
-    assert (first["model"], first["missed"], first["true"], first["missed_rate"]) == ("old", 2, 4, 0.5)
+    assert (first["model"], first["missed"], first["true"], first["missed_rate"]) == (
+        "old",
+        2,
+        4,
+        0.5,
+    )
     assert first["missed_low"] < 0.1 and first["missed_high"] > 0.9
     print_passages(checked.path, accuracy=True, query=EventQuery(since="2026-05-02"))
     assert "not checked" in capsys.readouterr().out

@@ -35,6 +35,8 @@ def test_the_interval_holds_the_truth_as_often_as_it_claims(stretches, fog, usua
     rng, truth, held = np.random.default_rng(stretches), fog * 0.9 + (1 - fog) * usual, []
     for _ in range(500):
         totals = rng.poisson(rng.gamma(2, 2, stretches))
-        rate = error_rate(rng.binomial(totals, np.where(rng.random(stretches) < fog, 0.9, usual)), totals)
+        rate = error_rate(
+            rng.binomial(totals, np.where(rng.random(stretches) < fog, 0.9, usual)), totals
+        )
         held.append(rate.low <= truth <= rate.high)
     assert np.mean(held) >= 0.93  # Two standard errors of 500 trials below 95%.

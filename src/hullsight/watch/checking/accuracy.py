@@ -30,10 +30,6 @@ class Accuracy:
     false: Rate
     """Of the passages that the model counted."""
 
-    @property
-    def is_overall(self) -> bool:
-        return not (self.light or self.label)
-
 
 def measure_accuracy(
     store: Database, cameras: Iterable[str], since_s: float = -math.inf, until_s: float = math.inf

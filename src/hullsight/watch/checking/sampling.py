@@ -64,9 +64,7 @@ def unchecked_stretches(
 
 def _counted_times(store: Database, camera: str) -> Iterator[Stretch]:
     """The camera's uptime, cut where its model changed."""
-    models = list(
-        store.rows("SELECT * FROM model_spans WHERE camera = ? ORDER BY start_s", camera)
-    )
+    models = list(store.rows("SELECT * FROM model_spans WHERE camera = ? ORDER BY start_s", camera))
     starts_s, reached_s = [row["start_s"] for row in models], -math.inf
     for span in find_uptime(store, camera):
         start_s, reached_s = max(span.start_s, reached_s), max(span.end_s, reached_s)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from hullsight.reports.page import Section
 from hullsight.reports.table import Table
 from hullsight.watch.checking.accuracy import Accuracy
-from hullsight.watch.checking.rates import Rate
-from hullsight.watch.report.wording import UNKNOWN, percent, some
+from hullsight.watch.report.wording import UNKNOWN, rate_text, some
 
 NOT_CHECKED = "not checked"
 
@@ -27,8 +26,8 @@ def accuracy_section(rows: Sequence[Accuracy]) -> Section:
             row.model or UNKNOWN,
             row.light or "all",
             f"{row.minutes:g}" if row.stretches else NOT_CHECKED,
-            _rate(row.missed),
-            _rate(row.false),
+            rate_text(row.missed),
+            rate_text(row.false),
         ]
         for row in rows
         if not row.label
@@ -43,10 +42,3 @@ def accuracy_section(rows: Sequence[Accuracy]) -> Section:
         text += f" The rates leave out {some(skipped, 'sample')} that could not be judged."
     header = ["Camera", "Model", "Light", "Minutes", "Missed", "False"]
     return Section("Measured accuracy", text, [Table(header, cells, 3)], is_compact=True)
-
-
-def _rate(rate: Rate) -> str:
-    if not rate.of:
-        return UNKNOWN
-    interval = f"{percent(rate.low)} to {percent(rate.high)}"
-    return f"{rate.errors:,} of {rate.of:,}: {percent(rate.rate)} ({interval})"

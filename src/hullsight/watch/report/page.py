@@ -9,7 +9,9 @@ from datetime import datetime
 from hullsight.core.errors import InputError
 from hullsight.reports.page import PageImage, Section, render_page
 from hullsight.reports.table import Table
+from hullsight.watch.checking.accuracy import measure_accuracy
 from hullsight.watch.events.event import AisStatus
+from hullsight.watch.report.accuracy import accuracy_headline, accuracy_section
 from hullsight.watch.report.chart import traffic_chart
 from hullsight.watch.report.figures import (
     WHOLE,
@@ -42,6 +44,8 @@ def traffic_report(
     now, before = (hourly_traffic(store, it, present) for it in (period, period.before()))
     total, change, ais = now.total, change_between(before, now), ais_counts(store, period)
     judged = ais[AisStatus.MATCHED] + ais[AisStatus.NO_MATCH]
+    accuracy = list(measure_accuracy(store, now.watched_s, *period.times))
+    is_checked = any(row.stretches for row in accuracy)
     headline = {
         "Passages": count_text(total.passages, total),
         "Estimated change" if change.is_estimate and change.cameras else "Change": change_text(
@@ -49,13 +53,16 @@ def traffic_report(
         ),
         "With AIS": percent(ais[AisStatus.MATCHED] / judged if judged else None),
         "Time watched": percent(total.watched),
-        "Accuracy": "not checked",
+        "Accuracy": accuracy_headline(accuracy),
     }
     headline = {name: value.replace(UNKNOWN, "unknown") for name, value in headline.items()}
     sections = [_comparison(before, now, change)]
     if total.passages:
         sections += [_by_day(now), _by_hour(now), _by_type(store, now, ais)]
-    sections += [_cameras(store, now), _about(store, period)]
+    sections.append(_cameras(store, now))
+    if is_checked:
+        sections.append(accuracy_section(accuracy))
+    sections.append(_about(store, period, is_checked))
     return render_page(f"{title}, {period.name}", sections, headline, _notes(now))
 
 
@@ -245,12 +252,17 @@ def _longest_outage(store: Database, camera: str, period: ReportPeriod) -> str:
     )
 
 
-def _about(store: Database, period: ReportPeriod) -> Section:
+def _about(store: Database, period: ReportPeriod, is_checked: bool) -> Section:
     false_alarms = count_passages(store, EventQuery(false_alarms=True), (), period.times).total()
     marked = f"The counts leave out {some(false_alarms, 'false alarm')}. " * bool(false_alarms)
-    text = (
+    if added := count_passages(store, EventQuery(added=True), (), period.times).total():
+        marked += f"The counts include {some(added, 'passage')} that people added. "
+    unchecked = (
         "Accuracy: not checked. The counts and types are automatic, and this report does not "
-        f"compare them with a count by eye. {marked}A passage is one crossing of one line, so a "
+        "compare them with a count by eye. "
+    )
+    text = (
+        f"{unchecked * (not is_checked)}{marked}A passage is one crossing of one line, so a "
         "vessel that returns, or crosses another line, counts again. A dash means unknown. "
         "Times are in "
         f"{period.zone}. Made on {day_name(datetime.now(period.zone))}."

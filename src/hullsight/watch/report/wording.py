@@ -1,5 +1,6 @@
 """Spells the report's numbers so that none claims more than is known."""
 
+from hullsight.watch.checking.rates import Rate
 from hullsight.watch.report.figures import Change, Total
 
 UNKNOWN = "\N{EN DASH}"
@@ -21,6 +22,13 @@ def percent(share: float | None) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
     return f"{share:.1%}" if 0 < share < 0.01 or 0.98 < share < 0.9995 else f"{share:.0%}"
+
+
+def rate_text(rate: Rate) -> str:
+    if not rate.of:
+        return UNKNOWN
+    interval = f"{percent(rate.low)} to {percent(rate.high)}"
+    return f"{rate.errors:,} of {rate.of:,}: {percent(rate.rate)} ({interval})"
 
 
 def change_text(change: Change) -> str:
