@@ -17,7 +17,7 @@ KEPT_S = 120.0
 MAX_BYTES = 128_000_000
 _PICTURES_PER_S = 5
 """Of Motion JPEG, which takes ten times the room of H.264 and needs none of its frames."""
-_SET_BACK_S = 5.0
+_SET_BACK_S = _LONGEST_STEP_S = 5.0
 _ROUNDING_S = 0.001
 """A frame's time may differ by so much from its packet's."""
 
@@ -91,6 +91,7 @@ class PacketBuffer:
             if not group or (group.packets and group.packets[0].coding is not packet.coding):
                 return
             group.packets.append(packet)
+            group.start_s = min(group.start_s, packet.time_s)
             group.end_s = max(group.end_s, packet.time_s)
             group.size += len(packet.data)
             self.size += len(packet.data)
@@ -117,6 +118,9 @@ class PacketBuffer:
             self._groups, self.size = [], 0
         elif key.coding.codec == "mjpeg" and key.time_s - last_s < 0.95 / _PICTURES_PER_S:
             return False
+        elif self._open and key.time_s - self._open.end_s < _LONGEST_STEP_S:
+            # Its last frame stays on show, and frames just before the new key may lean on it.
+            self._open.end_s = max(self._open.end_s, key.time_s - 2 * _ROUNDING_S)
         self._open = _Group(key.time_s, key.time_s)
         self._groups.append(self._open)
         return True

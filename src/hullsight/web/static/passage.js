@@ -4,6 +4,7 @@ import { get, send } from "./api.js";
 import { button, el, facts, faultText, field, fill, option, showDialog, toast } from "./dom.js";
 import { identity, measure, moment, photo, score } from "./format.js";
 import { boxes } from "./overlay.js";
+import { clipPlayer } from "./player.js";
 import { site } from "./site.js";
 
 export async function showPassage(passage, onCorrected) {
@@ -39,9 +40,15 @@ export async function showPassage(passage, onCorrected) {
     ? button("Count it again", setFalseAlarm(false, "It is counted again."))
     : button("Mark as false alarm", setFalseAlarm(true, "It is no longer counted."), "danger");
   const retype = [field("Type", type), types, el("button.primary", "Save type")];
+  const player = clipPlayer(`clips/${passage.id}`, { fallback: wholeFrame(passage) });
+  const still = el(
+    "a",
+    { href: `frames/${passage.id}`, target: "_blank", title: "Open the whole frame" },
+    photo(passage),
+  );
   const dialog = showDialog(
     moment(passage.time),
-    el(".details", wholeFrame(passage), el(".summary", photo(passage), passageFacts(passage))),
+    el(".details", player.node, el(".summary", still, passageFacts(passage))),
     el("form.card-foot", { onsubmit }, fault, retype, verdict),
   );
 
