@@ -73,7 +73,14 @@ export const facts = (values) =>
 
 /** A dialog that is gone once closed. */
 export function showDialog(title, ...content) {
-  const dialog = el("dialog", { ariaLabel: title, onclose: () => dialog.remove() });
+  // The browser gives focus back only to the very control that had it, which may be drawn anew.
+  const opener = document.activeElement;
+  const restoreFocus = noteFocus(opener.closest("dialog, main") ?? document.body);
+  function onclose() {
+    dialog.remove();
+    if (!opener.isConnected && document.activeElement === document.body) restoreFocus();
+  }
+  const dialog = el("dialog", { ariaLabel: title, onclose });
   dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
   const close = button("Close", () => dialog.close());
   fill(dialog, cardHead(title, close), content);
