@@ -9,11 +9,11 @@ import pytest
 from hullsight.watch.events.event import Event, EventKind, Record
 from hullsight.watch.service import open_detector, running_service
 from hullsight.watch.site.load import load_site
-from hullsight.watch.store.corrections import write_corrections
 from hullsight.watch.store.outages import find_outages
 from hullsight.watch.store.query import EventQuery
 from hullsight.watch.store.search import count_passages
 from hullsight.watch.store.store import Store
+from hullsight.watch.teaching.export import write_corrections
 from tests.support.graphs import our_model
 from tests.support.recordings import START_S, record
 from tests.support.rig import stored, until, write_site

@@ -2,28 +2,22 @@ import csv
 import time
 from base64 import b64decode
 from dataclasses import replace
-from io import BytesIO
-from zipfile import ZipFile
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from hullsight.core.errors import InputError
-from hullsight.datasets.read.load import load_dataset
-from hullsight.media.images import read_image, to_jpeg
+from hullsight.media.images import read_image
 from hullsight.watch.events.event import (
     AisStatus,
     Event,
     EventKind,
     Identity,
-    PhotoBox,
     Record,
     UptimeSpan,
-    WholeFrame,
 )
 from hullsight.watch.events.periods import iso_time
 from tests.support.console import CAMERA, START_S, running_console
-from tests.support.graphs import picture
 from tests.support.rig import LINE, stored, until
 
 DAY_BEFORE_S = START_S - 86_400
@@ -182,36 +176,6 @@ def test_corrections(console):
         correct("z", label="x"),
     ]
     assert [it.status_code for it in refused] == [422, 422, 422, 404]
-
-
-def test_the_export_is_a_data_set_with_every_correction_in_every_frame(console, tmp_path):
-    def record(name, minutes, jpeg, tracks, ignored=()):
-        places = {"a": (10, 10, 50, 30), "b": (100, 50, 140, 70), None: (200, 10, 240, 30)}
-        boxes = tuple(PhotoBox("red", places[track], track) for track in tracks)
-        return Record(passage(name, minutes), jpeg, WholeFrame(jpeg, 256, 160, boxes, ignored))
-
-    assert "Correct a type" in console.client.get("/corrections.zip").json()["detail"]
-    shared, alone = to_jpeg(picture(red=(10, 10, 50, 30))), to_jpeg(picture(blue=(0, 0, 9, 9)))
-    left_third = (((0, 0), (0.33, 0), (0.33, 1), (0, 1)),)
-    console.service.store.add(
-        [record("a", 1, shared, ["a", "b", None], left_third), record("b", 2, shared, ["a", "b"]),
-         record("c", 3, alone, ["b"]), record("d", 4, alone + b" ", ["a"])]
-    )  # fmt: skip
-    for name, change in {
-        "a": {"label": "no"},
-        "b": {"false_alarm": True},
-        "c": {"false_alarm": True},
-    }.items():
-        console.client.patch(f"/passages/{name}", json=change)
-
-    ZipFile(BytesIO(console.client.get("/corrections.zip").content)).extractall(tmp_path)
-    dataset = load_dataset(tmp_path / "corrections")
-    first, background = dataset.splits["train"]
-    assert (dataset.classes, first.class_ids.tolist()) == (("red", "green", "blue", "no"), [3, 0])
-    assert first.xyxy.round().tolist() == [[10, 10, 50, 30], [200, 10, 240, 30]]
-    assert (len(background.xyxy), background.path.read_bytes()) == (0, alone)
-    masked, boxed, open_water = read_image(first.path)[[100, 20, 100], [30, 30, 200], 0]
-    assert (masked, boxed, open_water) == pytest.approx((114, 255, 0), abs=4)
 
 
 def test_a_full_disk_is_named_by_the_api(console):

@@ -19,11 +19,11 @@ from hullsight.watch.events.event import Event, EventKind, passages_csv
 from hullsight.watch.events.periods import Period, iso_time
 from hullsight.watch.service import Service
 from hullsight.watch.store import search
-from hullsight.watch.store.corrections import write_corrections
 from hullsight.watch.store.outages import known_cameras
 from hullsight.watch.store.query import EventQuery
 from hullsight.watch.store.store import Store
 from hullsight.watch.tables import Name, SettingsTable
+from hullsight.watch.teaching.export import write_corrections
 
 Value = TypeVar("Value")
 EventJson = dict[str, Any]
@@ -154,7 +154,7 @@ def passage_routes(service: Service) -> APIRouter:
 
     @routes.get("/corrections.zip", response_class=StreamingResponse)
     def corrections(archive: Annotated[IO[bytes], Depends(_scratch_file)]) -> Response:
-        """The frames of corrected passages and false alarms, as a YOLO data set."""
+        """Labelled frames and those of corrected passages, as a YOLO data set."""
         write_corrections(store, classes, archive)
         archive.seek(0)
         chunks = iter(partial(archive.read, 2**20), b"")

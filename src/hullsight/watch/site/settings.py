@@ -195,6 +195,8 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
     store: SitePath = Field(Path("passages.db"), validate_default=True)
     keep_days: float = Field(730, gt=0)
     keep_photos_days: float = Field(90, gt=0)
+    keep_frames_mb: float = Field(300, ge=0)
+    """The room for frames that are offered for labelling."""
     model: ModelPath | None = None
     size: Annotated[Size, BeforeValidator(parse_size)] | None = None  # type: ignore[assignment]
     conf: float | None = Field(None, gt=0, lt=1)

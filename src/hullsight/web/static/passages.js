@@ -1,8 +1,9 @@
 // The log of passages, under its traffic chart.
 
-import { get, latestOnly, request, withQuery } from "./api.js";
+import { get, latestOnly, withQuery } from "./api.js";
 import { trafficChart } from "./chart.js";
-import { button, el, empty, fill, muted, toast } from "./dom.js";
+import { button, el, empty, fill, muted } from "./dom.js";
+import { exportButton } from "./export.js";
 import { Filters } from "./filters.js";
 import { counted, identity, logTable, vesselType } from "./format.js";
 import { Pages } from "./paging.js";
@@ -39,13 +40,10 @@ export function passagesView(signal) {
   const filters = new Filters(pages.first);
   onPassages(load, signal);
   const csv = button("Download CSV", () => downloadCsv(filters.read()));
-  const exporting = button("Export corrections", exportCorrections);
-  exporting.title =
-    "The frames of all corrected passages and false alarms, as a data set to train on";
   return [
     filters.form,
     chart,
-    el("section.card", el(".card-head", title, el(".actions", csv, exporting)), log),
+    el("section.card", el(".card-head", title, el(".actions", csv, exportButton())), log),
   ];
 }
 
@@ -73,17 +71,4 @@ function nothing(choices) {
     return empty("No passages match", "Choose a longer time, or fewer filters.");
   const hint = "A vessel is counted when it crosses a line. Draw one under ";
   return empty("No passages yet", hint, el("a", { href: "#/live" }, "Live"), ".");
-}
-
-async function exportCorrections({ target }) {
-  target.disabled = true;
-  try {
-    const href = URL.createObjectURL(await (await request("corrections.zip")).blob());
-    el("a", { href, download: "corrections.zip" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    toast("Unzip it, and add its folder to your data for hullsight train.");
-  } finally {
-    target.disabled = false;
-    target.focus();
-  }
 }
