@@ -17,6 +17,7 @@ from hullsight.media.drawing import PALETTE
 from hullsight.watch.service import Service
 from hullsight.watch.status import State
 from hullsight.watch.store.database import StoreError
+from hullsight.web.alerts import alert_routes
 from hullsight.web.camera_settings import camera_settings_routes
 from hullsight.web.cameras import camera_routes
 from hullsight.web.clips import clip_routes
@@ -59,6 +60,7 @@ def console_app(service: Service) -> FastAPI:
     app.include_router(camera_settings_routes(service))
     app.include_router(camera_routes(service))
     app.include_router(passage_routes(service))
+    app.include_router(alert_routes(service))
     app.include_router(clip_routes(service.clips))
     return app
 

@@ -7,7 +7,8 @@ from fastapi import HTTPException
 
 from hullsight.watch.calibration.settings import Calibration
 from hullsight.watch.pipeline import CameraPipeline
-from hullsight.watch.reloading import edit_camera
+from hullsight.watch.reloading import edit_site
+from hullsight.watch.rule_edits import with_redrawn_camera
 from hullsight.watch.service import Service
 from hullsight.watch.site.layout import CameraLayout
 
@@ -37,5 +38,6 @@ def save_setup(service: Service, camera: CameraPipeline, new: Setup, based_on: s
         if based_on not in (None, old.version):
             raise HTTPException(412, "Someone else has changed this camera. Reload it.")
         if values := new.keys_unlike(old):
-            edit_camera(service, camera.settings.name, values)
+            path, running = service.site_path, camera.settings
+            edit_site(service, lambda text: with_redrawn_camera(text, path, running, new, values))
         camera.home_view.accept()

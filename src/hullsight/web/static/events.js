@@ -16,8 +16,9 @@ import { Pages } from "./paging.js";
 import { onPassages } from "./site.js";
 
 const PAGE = 50;
-const KINDS = "entered,left,moored,departed,camera lost,camera back,view moved,revised".split(",");
-const TONES = { "camera lost": "bad", "camera back": "good", "view moved": "notice" };
+const KINDS =
+  "entered,left,moored,departed,alert,camera lost,camera back,view moved,revised".split(",");
+const TONES = { alert: "bad", "camera lost": "bad", "camera back": "good", "view moved": "notice" };
 const COLUMNS = {
   Event: ({ kind }) => badge(sentence(kind), TONES[kind]),
   Camera: (event) => event.camera,

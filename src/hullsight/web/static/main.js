@@ -1,5 +1,6 @@
 // Signing in, the header, and moving between views.
 
+import { alertsView, watchAlerts } from "./alerts.js";
 import { get, send } from "./api.js";
 import { camerasView } from "./cameras.js";
 import { detectView } from "./detect.js";
@@ -15,6 +16,7 @@ const $ = (selector) => document.querySelector(selector);
 const SITE_TABS = {
   live: liveView,
   passages: passagesView,
+  alerts: alertsView,
   events: eventsView,
   cameras: camerasView,
   detect: detectView,
@@ -105,6 +107,7 @@ try {
     site.state = await get("cameras");
     if (!site.state.cameras.length && !location.hash) history.replaceState(null, "", "#/cameras");
     poll();
+    watchAlerts();
     onState(showHealth);
   }
   addEventListener("hashchange", showView);
