@@ -37,7 +37,7 @@ async function showView(change) {
 
   leaving?.abort();
   const { signal } = (leaving = new AbortController());
-  const view = tab === "live" && camera ? editorView : tabs[tab];
+  const view = tab === "live" && camera && site.about.may_change ? editorView : tabs[tab];
   try {
     const content = await view(signal, camera);
     if (!signal.aborted) fill($("main"), content);

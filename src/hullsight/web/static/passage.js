@@ -49,7 +49,7 @@ export async function showPassage(passage, onCorrected) {
   const dialog = showDialog(
     moment(passage.time),
     el(".details", player.node, el(".summary", still, passageFacts(passage))),
-    el("form.card-foot", { onsubmit }, fault, retype, verdict),
+    el("form.card-foot.changes", { onsubmit }, fault, retype, verdict),
   );
 
   const known = new Set([...site.about.classes, ...(await get("choices")).label]);
