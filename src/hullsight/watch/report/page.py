@@ -12,6 +12,7 @@ from hullsight.reports.table import Table
 from hullsight.watch.checking.accuracy import measure_accuracy
 from hullsight.watch.events.event import AisStatus
 from hullsight.watch.report.accuracy import accuracy_headline, accuracy_section
+from hullsight.watch.report.alerts import alerts_section
 from hullsight.watch.report.chart import traffic_chart
 from hullsight.watch.report.figures import (
     WHOLE,
@@ -59,7 +60,7 @@ def traffic_report(
     sections = [_comparison(before, now, change)]
     if total.passages:
         sections += [_by_day(now), _by_hour(now), _by_type(store, now, ais)]
-    sections.append(_cameras(store, now))
+    sections += [alerts_section(store, period), _cameras(store, now)]
     if is_checked:
         sections.append(accuracy_section(accuracy))
     sections.append(_about(store, period, is_checked))
