@@ -81,7 +81,7 @@ MIDDLES = """() => {
 
 @needs("chromium")
 def test_the_console_plays_a_passage_with_its_line_track_and_time(site, page):  # noqa: F811
-    page.goto(f"{site[0].url}/#passages")
+    page.goto(f"{site[0].url}/#/passages?span=Choose+dates&from=2026-05-01&to=2026-05-01")
     page.get_by_role("button", name="Open the passage").click()
     video = page.locator("dialog video")
     until(lambda: video.evaluate("it => it.currentTime > 0.2"))
@@ -104,7 +104,7 @@ def test_the_console_plays_a_passage_with_its_line_track_and_time(site, page):  
 @needs("chromium")
 def test_a_passage_without_a_clip_shows_its_still(site, page):  # noqa: F811
     page.route("**/clips/*", lambda route: route.continue_(url=f"{site[0].url}/clips/gone"))
-    page.goto(f"{site[0].url}/#passages")
+    page.goto(f"{site[0].url}/#/passages?span=Choose+dates&from=2026-05-01&to=2026-05-01")
     page.get_by_role("button", name="Open the passage").click()
     expect(page.get_by_text("There is no clip.")).to_be_visible()
     expect(page.get_by_alt_text("The whole frame")).to_be_visible()
