@@ -94,6 +94,8 @@ def find_problems(service: Service) -> Iterator[str]:
         yield "The store was deleted or replaced while running, and lacks what came before."
     if writer.low_on_space:
         yield "The store's disk is nearly full, so photos are left out."
+    if service.clips.fault:
+        yield service.clips.fault
     if service.feed and not service.feed.health().up:
         yield "The AIS feed is down."
     for sink in (sink_worker.status for sink_worker in service.sink_workers):

@@ -178,6 +178,10 @@ class TrackEvents:
         (left, top, right, bottom), down = xyxy, self._aspect / height
         return left / width, top * down, right / width, bottom * down
 
+    def _in_shares(self, in_widths: Box) -> Box:
+        left, top, right, bottom = in_widths
+        return left, top / self._aspect, right, bottom / self._aspect
+
     def _sighting(self, kind: EventKind, shot: Shot, place: str | None = None) -> Record:
         self._last_photo = shot.photo()
         event = self.event(kind, place)
@@ -195,7 +199,8 @@ class TrackEvents:
             box=shot.shares(),
         )
         self._passages.append(passage)
-        return Record(passage, shot.photo(), shot.whole_frame(self._run))
+        course = tuple((it.time_s, self._in_shares(it.box)) for it in self.course.points)
+        return Record(passage, shot.photo(), shot.whole_frame(self._run), course)
 
     def event(self, kind: EventKind, place: str | None = None, detail: str | None = None) -> Event:
         track = self.track

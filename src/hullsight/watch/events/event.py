@@ -177,6 +177,8 @@ class Record:
     event: Event
     photo: bytes | None = None
     frame: WholeFrame | None = None
+    course: tuple[tuple[float, Box], ...] = ()
+    """A passage's track so far, as times and boxes in shares, by which a recount knows it again."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,14 @@
 """Takes a count out of the log, and hands people's corrections on to the count that follows."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from sqlite3 import Connection, Row
 
+import numpy as np
+
+from hullsight.core import boxes
+from hullsight.tracking.track import Box
 from hullsight.watch.events.event import ADDED, Event, Verdict
 
 RECOUNTED = "counted again"
@@ -57,7 +62,9 @@ def withdraw(
     return withdrawn
 
 
-def with_inherited_correction(connection: Connection, passage: Event) -> Event:
+def with_inherited_correction(
+    connection: Connection, passage: Event, course: Sequence[tuple[float, Box]] = ()
+) -> Event:
     """Give a passage the correction of a withdrawn one, if that is surely the same vessel."""
     rows = connection.execute(
         "SELECT id, time_s, track, box, label, detected_label, false_alarm, corrected, stored_s, "
@@ -76,8 +83,7 @@ def with_inherited_correction(connection: Connection, passage: Event) -> Event:
         is_sure = all(abs(it["time_s"] - passage.time_s) > _SAME_MOMENT_S for it in rivals)
     else:
         # A false alarm must not take a vessel out of the count only for having been near it.
-        is_same_photo = tuple(json.loads(old["box"])) == passage.box
-        is_sure = not rivals and (is_same_photo or not old["false_alarm"])
+        is_sure = not rivals and (not old["false_alarm"] or _was_there(course, old))
     # It was a vessel, so only the very same crossing is wrong again.
     is_same_crossing = (old["place"], old["direction"]) == (passage.place, passage.direction)
     is_only_one = not any(
@@ -128,6 +134,17 @@ def find_added_twin(connection: Connection, passage: Event) -> Row | None:
         values | {"added_s": twin["stored_s"]},
     ).fetchone()
     return None if rival and rival["gap_s"] <= twin["gap_s"] else twin
+
+
+def _was_there(course: Sequence[tuple[float, Box]], old: Row) -> bool:
+    """Whether a track was in an old passage's box at its time or, holding its course, will be."""
+    if len(course) < 2 or old["time_s"] < course[0][0]:
+        return False
+    times_s, places = np.array([it[0] for it in course]), np.array([it[1] for it in course])
+    velocity = (places[-1] - places[0]) / max(times_s[-1] - times_s[0], 1e-3)
+    place = np.array([np.interp(old["time_s"], times_s, edge) for edge in places.T])
+    place += velocity * max(old["time_s"] - times_s[-1], 0)
+    return bool(boxes.ious(place[None], np.array([json.loads(old["box"])]))[0, 0] >= 0.5)
 
 
 def _looks_alike(row: Row, passage: Event) -> bool:

@@ -61,7 +61,7 @@ class Store(Database):
                 if record.event.kind is EventKind.REVISED:
                     self._revise(connection, record.event)
                 elif record.event.kind is EventKind.CROSSED:
-                    passage = with_inherited_correction(connection, record.event)
+                    passage = with_inherited_correction(connection, record.event, record.course)
                     if row := find_added_twin(connection, passage):
                         twin = to_event(row)
                         replaced = replace(twin, false_alarm=True, verdict=Verdict.REPLACED)
