@@ -158,7 +158,9 @@ def restore(file: Path, folder: Path, overwrite: bool = False) -> list[str]:
             journal.unlink(missing_ok=True)
     if any(not camera.is_live for camera in site.cameras):
         log.info("A backup holds no recordings. To watch them again, put them where they were.")
-    variables = [site.console.token_env, *(webhook.secret_env for webhook in site.webhooks)]
+    variables = [site.console.token_env, site.console.read_token_env]
+    variables += [webhook.secret_env for webhook in site.webhooks]
+    variables += [notification.url_env for notification in site.notifications]
     variables += re.findall(r"\$\{(\w+)\}", str(tomllib.loads(text)))
     return sorted({name for name in variables if name})
 
