@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from hullsight.core.arrays import Pixels
 from hullsight.core.files import write_file
 from hullsight.media.images import to_jpeg
-from hullsight.reports.style import data_uri, publish
+from hullsight.reports.style import COLUMN_IN, data_uri, publish
 from hullsight.reports.table import Table
 
 _TEMPLATES = Environment(
@@ -30,7 +30,7 @@ class PageImage:
     @classmethod
     def of_figure(cls, figure: Figure, caption: str = "", path: Path | None = None) -> "PageImage":
         """Embed a figure. With `path`, it is also written there as .png and .pdf."""
-        return cls(publish(figure, path), caption, wide=figure.get_figwidth() > 7)
+        return cls(publish(figure, path), caption, wide=figure.get_figwidth() > COLUMN_IN)
 
     @classmethod
     def of_pixels(cls, pixels: Pixels, caption: str = "") -> "PageImage":

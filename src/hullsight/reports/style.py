@@ -25,7 +25,12 @@ PALETTE = (
 )  # fmt: skip
 INK = "#1c2530"
 HEAT = "Blues"
-DOTS_PER_INCH = 150
+DOTS_PER_INCH = 300
+
+# A figure goes into a two-column paper unscaled, so these are its sizes in print.
+COLUMN_IN, PAGE_IN = 3.5, 7.2
+TALLEST_IN = 9.0
+SMALL_PT = 7
 
 
 def _font_families() -> list[str]:
@@ -36,27 +41,44 @@ def _font_families() -> list[str]:
     return ["DejaVu Sans", font_manager.FontProperties(fname=path).get_name()]
 
 
+_TICKS = {"size": 2.5, "width": 0.6, "pad": 2}
 _STYLE: dict[Any, Any] = {
     "font.family": _font_families(),
-    "font.size": 9,
+    "font.size": 8,
     "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
     "text.color": INK,
     "axes.prop_cycle": rcsetup.cycler(color=PALETTE),
-    "axes.titlesize": 10,
+    "axes.titlesize": 8,
+    "axes.titlepad": 3,
+    "axes.labelpad": 3,
+    "axes.linewidth": 0.6,
+    **{f"{axis}tick.labelsize": SMALL_PT for axis in "xy"},
+    **{f"{axis}tick.major.{key}": value for axis in "xy" for key, value in _TICKS.items()},
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e4e8ec",
-    "grid.linewidth": 0.6,
-    "lines.linewidth": 1.4,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 4,
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": SMALL_PT,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.2,
+    "legend.labelspacing": 0.3,
+    "legend.borderpad": 0.1,
     "figure.constrained_layout.use": True,
-    "figure.constrained_layout.h_pad": 0.08,
-    "figure.constrained_layout.w_pad": 0.08,
+    "figure.constrained_layout.h_pad": 0.04,
+    "figure.constrained_layout.w_pad": 0.04,
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
 }
+
+
+def percent(fraction: float) -> str:
+    """A score as reports give it, in tables and plots alike."""
+    return f"{100 * fraction:.1f}"
 
 
 def colour(index: int) -> str:
@@ -83,7 +105,7 @@ def _ask_for_a_font() -> None:
     )
 
 
-def new_figure(width_in: float = 5.0, height_in: float = 3.4) -> Figure:
+def new_figure(width_in: float = COLUMN_IN, height_in: float = 2.4) -> Figure:
     """A figure that needs no pyplot, and so no window and no closing."""
     return Figure(figsize=(width_in, height_in), dpi=DOTS_PER_INCH)
 

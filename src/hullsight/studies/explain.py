@@ -7,10 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from hullsight.core.arrays import Floats, Pixels
-from hullsight.core.boxes import to_ltwh
 from hullsight.core.card import ModelCard
 from hullsight.core.detections import Detections
 from hullsight.core.errors import InputError
@@ -22,11 +20,11 @@ from hullsight.media.images import read_image
 from hullsight.media.sources import find_sources
 from hullsight.models.network import Network
 from hullsight.models.weights import load_network
-from hullsight.reports.charts import picture_grid, short
+from hullsight.reports.pictures import Box, draw_boxes, picture_grid
 from hullsight.reports.style import plot_style, publish
 from hullsight.studies.gradcam import explain_picture
 
-_MAX_CAPTIONS = 8
+_BAR_IN = 0.65
 
 
 def explain(
@@ -83,23 +81,21 @@ def _load(options: DetectorOptions) -> tuple[Network, ModelCard]:
 @plot_style()
 def gradcam_figure(pixels: Pixels, maps: Mapping[str, tuple[Floats, Detections]]) -> Figure:
     """Draw the picture, and then each model's map with the detections that it explains."""
-    titles = [short(name) + _why_blank(*explained) for name, explained in maps.items()]
-    figure = picture_grid([(title, pixels) for title in ("Picture", *titles)])
+    titles = [(name, *_why_blank(*explained)) for name, explained in maps.items()]
+    figure = picture_grid(pixels, [("Picture",), *titles], margin_in=_BAR_IN)
+    boxes = {}
     for axes, (heat, found) in zip(figure.axes[1:], maps.values(), strict=True):
-        shown = axes.imshow(heat, cmap="turbo", vmin=0, vmax=1, alpha=0.5)
-        for ltwh, label, score in zip(to_ltwh(found.xyxy), found.labels, found.scores, strict=True):
-            left, top, width, height = ltwh
-            axes.add_patch(Rectangle((left, top), width, height, fill=False, color="white", lw=0.8))
-            if len(found) <= _MAX_CAPTIONS:
-                patch = {"facecolor": "white", "linewidth": 0, "pad": 1}
-                side = "bottom" if top > 0.08 * len(pixels) else "top"
-                text = f"{short(label)} {score:.2g}"
-                axes.text(left, top, text, size=7, va=side, bbox=patch, clip_on=True)
-    figure.colorbar(shown, ax=figure.axes[:], shrink=0.6, label="Share of the map's peak")
+        shown = axes.imshow(100 * heat, cmap="turbo", vmin=0, vmax=100, alpha=0.5)
+        ships = zip(found.xyxy, found.labels, found.scores, strict=True)
+        boxes[axes] = [Box(xyxy, "white", f"{label} {score:.2g}") for xyxy, label, score in ships]
+    figure.set_figheight(height := max(figure.get_figheight(), 1.6))  # For the bar's label.
+    label = "Grad-CAM++ (% of peak)"
+    figure.colorbar(shown, ax=figure.axes[:], label=label, shrink=0.8, aspect=8 * height, pad=0.02)
+    draw_boxes(figure, boxes)
     return figure
 
 
-def _why_blank(heat: Floats, found: Detections) -> str:
+def _why_blank(heat: Floats, found: Detections) -> list[str]:
     if not len(found):
-        return ": nothing detected"
-    return "" if heat.any() else ": this layer adds nothing"
+        return ["nothing detected"]
+    return [] if heat.any() else ["this layer adds nothing"]

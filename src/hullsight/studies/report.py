@@ -9,7 +9,7 @@ from typing import Any
 from hullsight.core.files import replacing
 from hullsight.evaluation.report import gallery
 from hullsight.evaluation.report.history_plots import overlay_figure
-from hullsight.evaluation.report.score_plots import weather_figure
+from hullsight.evaluation.report.score_plots import MOST_CLASSES, confusion_figures, weather_figure
 from hullsight.reports.page import PageImage, Section, write_page
 from hullsight.reports.table import to_latex, to_markdown
 from hullsight.studies import plots
@@ -19,6 +19,7 @@ from hullsight.studies.tables import tables_of, write_csv
 
 FORMAT_VERSION = 1
 _RESULTS = "results.json"
+_NOT_ALWAYS_DRAWN = "cost.p??", "confusion-[0-9].p??"
 _IDLE = 0.05
 _NOISE = (
     "With several seeds, intervals are Student's and the test is a paired t-test. With one, both "
@@ -78,6 +79,8 @@ def write_study(folder: Path, plan: Plan, comparisons: Sequence[Comparison]) -> 
             scratch.write_text(f"{text}\n", encoding="utf-8")
     write_csv(folder / "tables.csv", comparisons)
 
+    for stale in [path for name in _NOT_ALWAYS_DRAWN for path in folder.glob(f"plots/**/{name}")]:
+        stale.unlink()
     sections = []
     for each in comparisons:
         if len(comparisons) == 1:
@@ -86,8 +89,9 @@ def write_study(folder: Path, plan: Plan, comparisons: Sequence[Comparison]) -> 
             own = _sections(each, folder / "plots" / each.data)
             sections += [replace(part, title=f"{each.data}: {part.title}") for part in own]
     caption = "Accuracy, with its 95% interval, against size and time."
-    cost = PageImage.of_figure(plots.cost_figure(comparisons), caption, folder / "plots/cost")
-    sections.append(Section("Cost", pictures=[cost]))
+    if figure := plots.cost_figure(comparisons):
+        cost = PageImage.of_figure(figure, caption, folder / "plots/cost")
+        sections.append(Section("Cost", pictures=[cost]))
     write_page(folder / "report.html", plan.title, sections, notes=_notes(plan, comparisons))
 
 
@@ -104,6 +108,12 @@ def _notes(plan: Plan, comparisons: Sequence[Comparison]) -> list[str]:
             f"Some runs ended with under {_IDLE:.0%} of the ships at stride {strides}, so a module "
             "there could show little. A larger --size feeds the coarse levels, a smaller the fine."
         )
+    rows = (row for each in comparisons for row in each.rows)
+    if stated := [row.name for row in rows if row.variant.gflops or row.variant.latency_ms]:
+        notes.append(
+            f"The costs of {', '.join(dict.fromkeys(stated))} are as the study file states them. "
+            "They compare only if taken at 640x640, and latency only on the same machine."
+        )
     if plan.published_on:
         notes.append(f"The paper's figures are for {plan.published_on}.")
     return notes
@@ -117,7 +127,10 @@ def _sections(comparison: Comparison, folder: Path) -> list[Section]:
             "Dots are means, ticks seeds and lines 95% intervals. The dotted line is the baseline.",
         ),
         "pr": (plots.pr_figure(comparison), "Precision against recall at an IoU of 0.5."),
-        "classes": (plots.class_figure(comparison), "AP50 by variant and class."),
+        "classes": (
+            plots.class_figure(comparison),
+            f"AP50 by variant, for up to {MOST_CLASSES} classes.",
+        ),
     }
     if any(row.runs[0].history for row in rows):
         histories = {row.name: [run.history for run in row.runs] for row in rows}
@@ -125,7 +138,10 @@ def _sections(comparison: Comparison, folder: Path) -> list[Section]:
     if any(row.runs[0].scores.weather for row in rows):
         firsts = {row.name: row.runs[0].scores for row in rows}
         figures["weather"] = weather_figure(firsts), "Simulated weather, for the first seed."
-    figures["confusion"] = plots.confusion_figure(comparison), "Confusion, for the first seed."
+    matrices = confusion_figures([(row.name, row.errors) for row in rows])
+    for number, figure in enumerate(matrices, start=1):
+        name = "confusion" if number == 1 else f"confusion-{number}"
+        figures[name] = figure, "Confusion, for the first seed."
     pictures = [PageImage.of_figure(*shown, folder / name) for name, shown in figures.items()]
     examples = [
         PageImage.of_figure(figure, name, folder / f"detections-{number}")
@@ -135,6 +151,6 @@ def _sections(comparison: Comparison, folder: Path) -> list[Section]:
     sections = [Section("Tables", comparison.protocol, tables), Section("Plots", pictures=pictures)]
     text = (
         f"The pictures on which the rows differ most, each row at its own best threshold. "
-        f"{gallery.KEY} Blue is a hit that the baseline missed."
+        f"{gallery.KEY} Blue is recovered: a hit that the baseline missed."
     )
     return sections + ([Section("Detections", text, pictures=examples)] if examples else [])

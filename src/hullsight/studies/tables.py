@@ -8,6 +8,7 @@ import numpy as np
 from hullsight.core import spreadsheet
 from hullsight.core.arrays import Floats
 from hullsight.evaluation.eval_set import WEATHERS
+from hullsight.reports.style import percent
 from hullsight.reports.table import Table
 from hullsight.studies.results import METRICS, Comparison, VariantResult
 from hullsight.studies.statistics import Interval
@@ -35,7 +36,7 @@ def _scores(comparison: Comparison) -> Table:
         )
         for row in comparison.rows
     ]
-    costs = "Params (M)", "GFLOPs", "Latency (ms)", "FPS"
+    costs = "Params (M)", "GFLOPs (640²)", "Latency (ms, 640²)", "FPS (640²)"
     header = "Variant", *(METRICS[metric] for metric in metrics), *costs
     return Table(header, rows, caption="Scores (%, mean ± sd over seeds)")
 
@@ -83,8 +84,8 @@ def write_csv(path: Path, comparisons: Sequence[Comparison]) -> None:
 
 
 def _spread(values: Floats) -> str:
-    mean = f"{100 * values.mean():.1f}"
-    return f"{mean} ± {100 * values.std(ddof=1):.1f}" if len(values) > 1 else mean
+    mean = percent(values.mean())
+    return f"{mean} ± {percent(values.std(ddof=1))}" if len(values) > 1 else mean
 
 
 def _interval(interval: Interval, form: str) -> str:

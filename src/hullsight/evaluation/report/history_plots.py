@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from operator import attrgetter
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,13 +10,19 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from hullsight.evaluation.history import Epoch
-from hullsight.reports.charts import legend_below, short
-from hullsight.reports.style import colour, new_figure, plot_style
+from hullsight.reports.charts import legend_below
+from hullsight.reports.labels import short
+from hullsight.reports.style import PAGE_IN, colour, new_figure, plot_style
 
 EpochValue = Callable[[Epoch], float | None]
 Runs = Sequence[Sequence[Epoch]]
 
-_METRICS = {"Precision": "precision", "Recall": "recall", "mAP50": "map50", "mAP50-95": "map50_95"}
+_METRICS = {
+    "Precision (%)": "precision",
+    "Recall (%)": "recall",
+    "mAP50 (%)": "map50",
+    "mAP50-95 (%)": "map50_95",
+}
 _COLUMNS = 4
 
 
@@ -32,7 +37,7 @@ def history_figure(history: Sequence[Epoch]) -> Figure:
         _draw(panels[f"{name} loss"], [history], _loss(name, validation=True), colour(1))
     panels["Learning rate"].plot([e.epoch for e in history], [e.learning_rate for e in history])
     for title, metric in _METRICS.items():
-        _draw(panels[title], [history], attrgetter(metric), colour(1))
+        _draw(panels[title], [history], _percent(metric), colour(1))
     _cap_losses(panels)
     _legend(figure, ["training", "validation"])
     return figure
@@ -41,7 +46,7 @@ def history_figure(history: Sequence[Epoch]) -> Figure:
 @plot_style()
 def overlay_figure(models: Mapping[str, Runs]) -> Figure:
     """Several models on the same axes, each as the mean of its runs."""
-    readings: dict[str, EpochValue] = {title: attrgetter(key) for title, key in _METRICS.items()}
+    readings: dict[str, EpochValue] = {title: _percent(key) for title, key in _METRICS.items()}
     shared = [set(runs[0][-1].train_losses) for runs in models.values() if runs[0]]
     for name in sorted(set.intersection(*shared)):
         readings[f"Training {name} loss"] = _loss(name, validation=False)
@@ -55,17 +60,23 @@ def overlay_figure(models: Mapping[str, Runs]) -> Figure:
     return figure
 
 
+def _percent(metric: str) -> EpochValue:
+    return lambda epoch: (score := getattr(epoch, metric)) and 100 * score
+
+
 def _loss(name: str, validation: bool) -> EpochValue:
     return lambda epoch: ((epoch.val_losses or {}) if validation else epoch.train_losses).get(name)
 
 
 def _panels(titles: Sequence[str]) -> tuple[Figure, dict[str, Axes]]:
     rows = math.ceil(len(titles) / _COLUMNS)
-    figure = new_figure(10, 0.4 + 2.2 * rows)
+    figure = new_figure(PAGE_IN, 0.15 + 1.35 * rows)
     panels = {
-        title: figure.add_subplot(rows, _COLUMNS, place, title=title, xlabel="Epoch")
+        title: figure.add_subplot(rows, _COLUMNS, place, title=short(title, 1.3))
         for place, title in enumerate(titles, start=1)
     }
+    for axes in figure.axes[-_COLUMNS:]:
+        axes.set_xlabel("Epoch")
     for axes in panels.values():
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5], integer=True, min_n_ticks=1))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5]))
@@ -83,7 +94,7 @@ def _draw(axes: Axes, runs: Runs, read: EpochValue, line_colour: str) -> None:
     margins = np.minimum(epochs - epochs[0], epochs[-1] - epochs)
     widths = np.minimum(max(np.ptp(epochs) / 50, 1), margins / 2 + 1e-6)
     weights = np.exp(-0.5 * ((epochs[:, None] - epochs) / widths[:, None]) ** 2)
-    axes.plot(epochs, raw, ".-", color=line_colour, alpha=0.35, linewidth=0.7, markersize=3)
+    axes.plot(epochs, raw, ".-", color=line_colour, alpha=0.35, linewidth=0.5, markersize=2)
     axes.plot(epochs, weights @ raw / weights.sum(axis=1), color=line_colour)
 
 
@@ -98,5 +109,5 @@ def _cap_losses(panels: Mapping[str, Axes]) -> None:
 
 def _legend(figure: Figure, names: Sequence[str | None]) -> None:
     """Name each colour. A None keeps its colour unused."""
-    lines = [(Line2D([], [], color=colour(i)), short(name)) for i, name in enumerate(names) if name]
-    legend_below(figure, lines, _COLUMNS)
+    lines = [(Line2D([], [], color=colour(i)), name) for i, name in enumerate(names) if name]
+    legend_below(figure, lines)

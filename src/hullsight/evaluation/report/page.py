@@ -22,6 +22,7 @@ from hullsight.media.effects import apply_effect
 from hullsight.media.images import read_image
 from hullsight.media.letterbox import resize
 from hullsight.reports.page import PageImage, Section, write_page
+from hullsight.reports.style import percent
 
 _GALLERY_PICTURES = 12
 _NAMES_SHOWN = 5
@@ -51,10 +52,10 @@ def write_report(
         _weather(scores, samples[0], plots),
     ]
     headline = {
-        "mAP50": f"{scores.map50:.3f}",
-        "mAP50-95": f"{scores.map50_95:.3f}",
-        "Precision": f"{scores.precision:.3f}",
-        "Recall": f"{scores.recall:.3f}",
+        "mAP50": f"{percent(scores.map50)}%",
+        "mAP50-95": f"{percent(scores.map50_95)}%",
+        "Precision": f"{percent(scores.precision)}%",
+        "Recall": f"{percent(scores.recall)}%",
         "False alarms/image": f"{scores.false_alarms_per_image:.2f}",
         "Threshold": f"{scores.conf:.3f}",
     }
@@ -77,11 +78,15 @@ def _scores(scores: Scores, plots: Path) -> Section:
         f"pictures the best F1 lies at {scores.best_conf:.3f}."
     )
     sizes = "By area in source pixels: small is under 32², and large over 96²."
+    shown = {name: scores.classes[name] for name in score_plots.commonest(scores)}
+    classes = (
+        "By class." if len(shown) == len(scores.classes) else f"The {len(shown)} commonest classes."
+    )
     pictures = [
-        PageImage.of_figure(score_plots.ap_figure(scores.classes), "By class.", plots / "ap-class"),
+        PageImage.of_figure(score_plots.ap_figure(shown), classes, plots / "ap-class"),
         PageImage.of_figure(score_plots.ap_figure(scores.sizes), sizes, plots / "ap-size"),
     ]
-    return Section("Scores", text, [score_tables.class_table(scores)], pictures)
+    return Section("Scores", text, [score_tables.class_table(scores, in_percent=True)], pictures)
 
 
 def _training(history: Sequence[Epoch], plots: Path) -> Section | None:
@@ -112,7 +117,7 @@ def _errors(scores: Scores, errors: ErrorAnalysis, plots: Path) -> Section:
         "errors": (score_plots.error_figure(errors), "Errors by kind."),
         "iou": (score_plots.iou_figure(errors), "How tight the boxes are. A hit needs 0.5."),
         "confusion": (
-            score_plots.confusion_figure(errors),
+            score_plots.confusion_figures([("", errors)])[0],
             "Shares of each row. A ship with boxes of two classes is in its row twice.",
         ),
     }
@@ -147,4 +152,5 @@ def _weather(scores: Scores, example: Sample, plots: Path) -> Section | None:
         for effect, levels in scores.weather.items()
         for strength in levels
     ]
-    return Section("Weather", text, [score_tables.weather_table(scores)], pictures, columns=3)
+    table = score_tables.weather_table(scores, in_percent=True)
+    return Section("Weather", text, [table], pictures, columns=3)
