@@ -38,7 +38,9 @@ def comparison_of(names, classes, picture, seeds=2, weather=False):
             [run(f"{place}-{seed}", skill) for seed in range(seeds)],
             *(int(3e6 * skill), 8 * skill, 50 * skill),
         )
-        for place, (name, skill) in enumerate(zip(names, np.linspace(0.6, 0.9, len(names)), strict=True))
+        for place, (name, skill) in enumerate(
+            zip(names, np.linspace(0.6, 0.9, len(names)), strict=True)
+        )
     ]
     return Comparison("port", "", rows)
 

@@ -38,4 +38,4 @@ def models(
         print(dumps([{"name": name, **asdict(cost)} for name, cost in costs.items()]))
         return
     rows = [(name, f"{cost.parameters:,}", f"{cost.gflops:.2f}") for name, cost in costs.items()]
-    print(to_columns(Table(("Model", "Parameters", "GFLOPs"), rows)))
+    print(to_columns(Table(("Model", "Parameters", "GFLOPs at 640x640"), rows)))

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from hullsight.core.arrays import Floats
-from hullsight.reports.labels import LINE_IN, short, text_width, title_height, widest, wrapped
+from hullsight.reports.labels import LINE_IN, tallest, text_width, widest, wrapped
 from hullsight.reports.style import COLUMN_IN, HEAT, INK, PAGE_IN, SMALL_PT, TALLEST_IN, new_figure
 
 MOST_NAMES = 36
 """As many as can be named along a side of a page."""
-_BAR_IN = 0.7
+_BAR_IN = 0.57
 _PANEL_IN = 1.1
 """The least side of a panel, for its title and for the colour bar's."""
 _GAP_IN = 0.08
@@ -36,23 +36,27 @@ class HeatMap:
 
     def figures(self, panels: Sequence[Panel]) -> list[Figure]:
         """Draw the panels in percent, on more than one figure if a page cannot hold them."""
-        beside = widest(map(short, self.rows)) + _BAR_IN + 0.1 + _AXIS_NAME_IN * bool(self.y_name)
-        numbered = max(len(self.columns) * self._number_in, _PANEL_IN) + _GAP_IN
+        beside = widest(self.rows) + _BAR_IN + _AXIS_NAME_IN * bool(self.y_name)
+        numbered = (
+            max(len(self.columns) * max(self._number_in, 1.25 * tallest(self.columns)), _PANEL_IN)
+            + _GAP_IN
+        )
         width = COLUMN_IN if beside + len(panels) * numbered <= COLUMN_IN else PAGE_IN
         room = width - beside
         # Two panels without numbers compare better than a page for each.
-        fitting = max(room // numbered, min(room // (len(self.columns) * 0.9 * LINE_IN), 2), 1)
+        fitting = max(room // numbered, min(room // (len(self.columns) * 0.85 * LINE_IN), 2), 1)
         across = math.ceil(len(panels) / math.ceil(len(panels) / fitting))
         panel_in = room / across - _GAP_IN
         cell_in = panel_in / len(self.columns)
         panels = [(wrapped(title, panel_in), values) for title, values in panels]
 
-        names_in = widest(map(short, self.columns))
+        names_in = widest(self.columns)
         # Slanted names would reach under the next panel.
-        angle = 0 if names_in < cell_in - 0.04 else 40 if across == 1 and cell_in > 0.2 else 90
+        can_slant = across == 1 and cell_in > 1.6 * tallest(self.columns)
+        angle = 0 if names_in < cell_in - 0.04 else 40 if can_slant else 90
         below = names_in * math.sin(math.radians(angle)) + 0.2 + _AXIS_NAME_IN * bool(self.x_name)
-        line_in = max(len(self.rows) * float(np.clip(cell_in, LINE_IN, 0.22)), _PANEL_IN)
-        line_in += title_height(title for title, _ in panels) + _GAP_IN
+        line_in = max(len(self.rows) * max(min(cell_in, 0.22), tallest(self.rows)), _PANEL_IN)
+        line_in += tallest(title for title, _ in panels) + 0.05 + _GAP_IN
         step = across * max(int((TALLEST_IN - below) // line_in), 1)
         figures = []
         for first in range(0, len(panels), step):
@@ -64,7 +68,7 @@ class HeatMap:
 
     @property
     def _number_in(self) -> float:
-        return text_width(max(self._spell(88), "100", key=len)) + 0.03
+        return text_width(max(self._spell(88), "100", key=len)) + 0.015
 
     def _spell(self, percent: float) -> str:
         text = f"{percent:.{self.decimals}f}"
@@ -79,10 +83,10 @@ class HeatMap:
             axes.set_title(title, size=SMALL_PT)
             image = self._draw(axes, 100 * values, has_numbers)
             if place % across == 0:
-                axes.set_yticks(range(len(self.rows)), list(map(short, self.rows)))
+                axes.set_yticks(range(len(self.rows)), self.rows)
                 axes.set_ylabel(self.y_name)
             if place // across == lines - 1:
-                names = list(map(short, self.columns))
+                names = self.columns
                 axes.set_xticks(range(len(names)), names, rotation=angle, rotation_mode="xtick")
                 axes.set_xlabel(self.x_name)
         length_in = max(figure.get_figheight() / 2, _PANEL_IN)

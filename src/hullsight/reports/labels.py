@@ -3,6 +3,7 @@
 import textwrap
 from bisect import bisect
 from collections.abc import Iterable
+from functools import lru_cache
 
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
@@ -15,6 +16,7 @@ _NAME_IN = 1.6
 _MAX_LINES = 3
 
 
+@lru_cache(4096)
 def text_width(text: str) -> float:
     """The inches that a line of small text takes."""
     font = FontProperties(size=SMALL_PT)
@@ -22,7 +24,7 @@ def text_width(text: str) -> float:
 
 
 def widest(texts: Iterable[str]) -> float:
-    return max(map(text_width, texts))
+    return max(text_width(line) for text in texts for line in text.split("\n"))
 
 
 def short(name: str, width_in: float = _NAME_IN) -> str:
@@ -36,7 +38,7 @@ def short(name: str, width_in: float = _NAME_IN) -> str:
     return ends(bisect(range(1, len(name) // 2), width_in, key=lambda n: text_width(ends(n))))
 
 
-def wrapped(name: str, width_in: float) -> str:
+def wrapped(name: str, width_in: float = _NAME_IN) -> str:
     """A name on as many lines as it needs, up to three."""
     for letters in range(len(name), 0, -1):
         lines = textwrap.wrap(name, letters) or [""]
@@ -47,6 +49,5 @@ def wrapped(name: str, width_in: float) -> str:
     return name
 
 
-def title_height(titles: Iterable[str]) -> float:
-    """The inches that the tallest of these titles takes above its panel."""
-    return 0.05 + LINE_IN * max(len(title.splitlines()) for title in titles)
+def tallest(texts: Iterable[str]) -> float:
+    return LINE_IN * max(len(text.splitlines()) for text in texts)

@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Bbox
 
 from hullsight.core.arrays import Floats, Pixels
-from hullsight.reports.labels import LINE_IN, short, text_width, title_height, wrapped
+from hullsight.reports.labels import LINE_IN, short, tallest, text_width, wrapped
 from hullsight.reports.style import PAGE_IN, SMALL_PT, TALLEST_IN, new_figure
 
 _MAX_CAPTIONS = 12
@@ -34,7 +34,7 @@ def picture_grid(pixels: Pixels, titles: Sequence[Sequence[str]], margin_in: flo
     columns = math.ceil(len(titles) / rows)
     panel_in = (PAGE_IN - margin_in) / columns - 0.08
     texts = ["\n".join(wrapped(line, panel_in) for line in title) for title in titles]
-    row_in = min(panel_in * aspect, _TALLEST_PICTURE_IN) + title_height(texts) + 0.08
+    row_in = min(panel_in * aspect, _TALLEST_PICTURE_IN) + tallest(texts) + 0.13
     figure = new_figure(PAGE_IN, min(rows * row_in, TALLEST_IN - _LEGEND_IN))
     for place, text in enumerate(texts, start=1):
         axes = figure.add_subplot(rows, columns, place)

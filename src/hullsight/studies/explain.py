@@ -89,7 +89,7 @@ def gradcam_figure(pixels: Pixels, maps: Mapping[str, tuple[Floats, Detections]]
         ships = zip(found.xyxy, found.labels, found.scores, strict=True)
         boxes[axes] = [Box(xyxy, "white", f"{label} {score:.2g}") for xyxy, label, score in ships]
     figure.set_figheight(height := max(figure.get_figheight(), 1.6))  # For the bar's label.
-    label = "Grad-CAM++ (% of peak)"
+    label = "Share of peak (%)"
     figure.colorbar(shown, ax=figure.axes[:], label=label, shrink=0.8, aspect=8 * height, pad=0.02)
     draw_boxes(figure, boxes)
     return figure

@@ -17,7 +17,7 @@ from hullsight.evaluation.report import gallery
 from hullsight.evaluation.report.score_plots import commonest, pr_axes
 from hullsight.reports.charts import legend_below
 from hullsight.reports.heat_map import HeatMap
-from hullsight.reports.labels import short, widest
+from hullsight.reports.labels import short, tallest, widest, wrapped
 from hullsight.reports.pictures import Box, draw_boxes, picture_grid
 from hullsight.reports.style import (
     COLUMN_IN,
@@ -42,10 +42,12 @@ _COSTS = (
 @plot_style()
 def dispersion_figure(comparison: Comparison) -> Figure:
     rows, metrics = comparison.rows, comparison.metrics
-    names = [short(row.name, 2.6) for row in rows]
+    names = [wrapped(row.name, 2) for row in rows]
     lines = math.ceil(len(metrics) / (4 if widest(names) < 1.4 else 3))
     columns = math.ceil(len(metrics) / lines)
-    figure = new_figure(PAGE_IN, min(lines * (0.55 + 0.16 * len(rows)), TALLEST_IN))
+    figure = new_figure(
+        PAGE_IN, min(lines * (0.55 + (tallest(names) + 0.035) * len(rows)), TALLEST_IN)
+    )
     for index, metric in enumerate(metrics):
         axes = figure.add_subplot(lines, columns, index + 1, ylim=(len(rows) - 0.5, -0.5))
         axes.set_yticks(range(len(rows)), names if index % columns == 0 else [])
@@ -83,7 +85,7 @@ def class_figure(comparison: Comparison) -> Figure:
     classes = [name for name in commonest(first) if first.classes[name].boxes]
     by_row = [[[run.scores.classes[c].map50 for c in classes] for run in row.runs] for row in rows]
     means = np.array([np.array(seeds, float).mean(axis=0) for seeds in by_row])
-    names = [row.name for row in rows]
+    names, classes = [wrapped(row.name) for row in rows], list(map(short, classes))
     # The longer list goes down the side, where there is room for its numbers.
     if len(classes) > len(names):
         return HeatMap(classes, names, "AP50", decimals=1).figures([("", means.T)])[0]

@@ -19,7 +19,7 @@ from hullsight.studies.tables import tables_of, write_csv
 
 FORMAT_VERSION = 1
 _RESULTS = "results.json"
-_NOT_ALWAYS_DRAWN = "cost.p??", "confusion-[0-9].p??"
+_NOT_ALWAYS_DRAWN = "cost.p??", "confusion-[0-9]*.p??"
 _IDLE = 0.05
 _NOISE = (
     "With several seeds, intervals are Student's and the test is a paired t-test. With one, both "

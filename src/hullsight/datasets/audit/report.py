@@ -77,8 +77,8 @@ def _plots(total: Statistics, classes: Sequence[str]) -> list[PageImage]:
 
 
 def _bars(names: Sequence[str], counts: Ints, total: int) -> Figure:
-    series, span = {"boxes": counts.tolist()}, (0, counts.max() * 1.3)
-    return bar_figure(names, series, lambda n: f"{n:,} ({n / total:.1%})", 3.4, "Boxes", span)
+    series, span = {"boxes": counts.tolist()}, (0, counts.max() * 1.7)
+    return bar_figure(names, series, lambda n: f"{n:,} ({n / total:.1%})", "Boxes", span)
 
 
 def _density(points: Floats, limits: Sequence[float] | Floats, x_name: str, y_name: str) -> Figure:

@@ -107,6 +107,7 @@ def confusion_figures(models: Sequence[tuple[str, ErrorAnalysis]]) -> list[Figur
     counted = [
         f"{short(name, 1.1)} ({total})" for name, (total,) in zip(names, totals[0], strict=True)
     ]
+    names = list(map(short, names))
     rows = counted if len(models) == 1 else names
     heat_map = HeatMap(rows, names, "Share of row", x_name="Detected as", y_name="True class")
     return heat_map.figures([(name, own) for (name, _), own in zip(models, shares, strict=True)])

@@ -8,8 +8,9 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hullsight.reports.charts import legend_below, short
-from hullsight.reports.style import colour, new_figure, plot_style
+from hullsight.reports.charts import legend_below
+from hullsight.reports.labels import short
+from hullsight.reports.style import PAGE_IN, colour, new_figure, plot_style
 from hullsight.watch.report.figures import Total
 
 _BLIND = "#d9dde2"
@@ -19,7 +20,7 @@ _LETTERS_ACROSS = 124
 @plot_style()
 def traffic_chart(totals: Mapping[str, Total], directions: Sequence[str]) -> Figure:
     """A bar for each total, split by `directions` if any are given."""
-    figure = new_figure(9, 2.15)
+    figure = new_figure(PAGE_IN, 1.48)
     axes = figure.add_subplot(ylabel="Passages", xlim=(-0.6, len(totals) - 0.4))
     places, bars = np.arange(len(totals)), list(totals.values())
     series = {way: [bar.by_direction[way] for bar in bars] for way in directions}
@@ -43,5 +44,5 @@ def traffic_chart(totals: Mapping[str, Total], directions: Sequence[str]) -> Fig
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.grid(visible=False, axis="x")
-    legend_below(figure, entries, columns=5)
+    legend_below(figure, entries)
     return figure
