@@ -60,7 +60,7 @@ def draw_boxes(figure: Figure, boxes: Mapping[Axes, Sequence[Box]]) -> None:
 
 def _draw_captions(axes: Axes, boxes: Sequence[Box], panel_in: float) -> None:
     """Put each caption on or under its box, inside the picture and clear of those before it."""
-    width, height = abs(axes.viewLim.size)
+    width, height = axes.viewLim.width, abs(axes.viewLim.height)
     pixels_per_inch = width / panel_in
     tall = LINE_IN * pixels_per_inch
     taken: list[Bbox] = []
@@ -79,5 +79,5 @@ def _draw_captions(axes: Axes, boxes: Sequence[Box], panel_in: float) -> None:
         if spot := next(free, inside if has_room_inside else None):
             taken.append(spot)
             axes.add_patch(Rectangle(tuple(spot.p0), wide, tall, color=box.colour, lw=0, zorder=2))
-            x, y = spot.p0 + spot.size / 2
+            x, y = spot.x0 + wide / 2, spot.y0 + tall / 2
             axes.text(x, y, text, size=SMALL_PT, ha="center", va="center", in_layout=False)
