@@ -5,8 +5,9 @@ import pytest
 from hullsight.media.images import read_image
 from hullsight.watch.events.periods import iso_time
 from hullsight.watch.reloading import edit_camera
+from hullsight.watch.store.outages import find_uptime
 from tests.support.console import START_S, running_console
-from tests.support.rig import LINE
+from tests.support.rig import LINE, until
 
 NAME = {"camera": "north/1"}
 
@@ -27,6 +28,7 @@ def test_a_recording_is_checked_and_its_rates_name_the_model(console):
     client = console.client
     assert client.get("/checks/next", params=NAME).status_code == 404  # Not counted yet.
     [passage] = console.play()
+    until(lambda: any(it.ended_by for it in find_uptime(console.service.store, "north/1")))
     assert [it["stretches"] for it in client.get("/accuracy").json()] == [0]
     stretch = client.get("/checks/next", params=NAME).json()
     model = console.service.detector.model_id
@@ -43,7 +45,7 @@ def test_a_recording_is_checked_and_its_rates_name_the_model(console):
     wrong = client.patch(f"/passages/{passage.id}", json={"verdict": "counted wrongly"}).json()
     assert wrong["false_alarm"] and wrong["corrected_time"] > wrong["time"]
 
-    done = NAME | {"start_s": stretch["start_s"], "model": model, "light": "night"}
+    done = NAME | {"start_s": START_S, "end_s": START_S + 9.5, "model": model, "light": "night"}
     assert client.post("/checks", json=done | {"model": "other"}).status_code == 409
     assert [client.post("/checks", json=done).status_code for _ in "12"] == [204, 409]
     assert "has been checked" in client.get("/checks/next", params=NAME).json()["detail"]

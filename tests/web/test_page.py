@@ -98,7 +98,7 @@ def test_draw_a_line_see_a_vessel_counted_correct_its_type_and_export_it(page, t
         ZipFile(download(page, "Export corrections")).extractall(tmp_path)
 
         page.locator("tbody tr").click()
-        press(page, "Mark as false alarm")
+        press(page, "Not a vessel")
         expect(page.get_by_role("heading", name="0 passages")).to_be_visible()
         page.get_by_label("Show").select_option("False alarms")
         expect(page.locator("tbody tr")).to_contain_text("False alarm")
@@ -130,7 +130,7 @@ def test_the_log_keeps_its_filters_and_pages_and_charts_all_of_its_time(page, tm
         press(page, "Older")
         expect(page.locator("tbody tr")).to_have_count(1)
         page.locator("tbody button").click()
-        press(page, "Mark as false alarm")
+        press(page, "Not a vessel")
         expect(page.locator("tbody tr")).to_have_count(50)
         expect(page.locator("tbody button").first).to_be_focused()
 

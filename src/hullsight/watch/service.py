@@ -16,6 +16,7 @@ from hullsight.core.threads import Worker
 from hullsight.inference.detector import Detector
 from hullsight.media.recordings import Recording
 from hullsight.watch.alerting import Alerting
+from hullsight.watch.checking.sampler import Sampler
 from hullsight.watch.clips.keeper import ClipKeeper
 from hullsight.watch.counting.casebook import Casebook
 from hullsight.watch.counting.counter import EventCounter
@@ -71,6 +72,7 @@ class Service:
     casebook: Casebook = field(default_factory=Casebook)
     changing: RLock = field(default_factory=RLock)
     """Held while the site changes."""
+    sampler: Sampler = field(init=False)
 
     @property
     def clips(self) -> ClipKeeper:
@@ -176,6 +178,7 @@ def running_service(
         for key in ("keep_days", "keep_photos_days"):
             service.follow(key, lambda new: event_writer.keep(new.keep_days, new.keep_photos_days))
         service.follow("clips", lambda new: service.clips.configure(new.clips))
+        service.sampler = stack.enter_context(closing(Sampler(service)))
 
         alerting = Alerting(site, store, event_writer, lambda: service.cameras.values())
         service.casebook = stack.enter_context(closing(alerting)).casebook

@@ -20,10 +20,12 @@ from hullsight.watch.store.database import StoreError
 from hullsight.web.alerts import alert_routes
 from hullsight.web.camera_settings import camera_settings_routes
 from hullsight.web.cameras import camera_routes
+from hullsight.web.checks import check_routes
 from hullsight.web.clips import clip_routes
 from hullsight.web.guard import STATIC
 from hullsight.web.health import health_routes
 from hullsight.web.passages import passage_routes
+from hullsight.web.report import report_routes
 from hullsight.web.uploads import Uploads, upload_routes
 
 MAX_JSON_BYTES = 1_000_000
@@ -62,6 +64,8 @@ def console_app(service: Service) -> FastAPI:
     app.include_router(passage_routes(service))
     app.include_router(alert_routes(service))
     app.include_router(clip_routes(service.clips))
+    app.include_router(check_routes(service))
+    app.include_router(report_routes(service))
     return app
 
 

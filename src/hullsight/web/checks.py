@@ -18,7 +18,7 @@ from hullsight.watch.events.periods import iso_time, parse_time
 from hullsight.watch.pipeline import CameraPipeline
 from hullsight.watch.recounting import is_outdated
 from hullsight.watch.service import Service
-from hullsight.watch.store.checks import Light, add_check
+from hullsight.watch.store.checks import Light, Stretch, add_check
 from hullsight.watch.store.outages import known_cameras
 from hullsight.watch.store.query import EventQuery
 from hullsight.watch.store.search import find_passages
@@ -53,6 +53,7 @@ class CameraToCheck:
 class Checked(SettingsTable):
     camera: str
     start_s: float
+    end_s: float
     model: str | None
     light: Light | None
     """Null if the stretch cannot be judged."""
@@ -109,7 +110,7 @@ def check_routes(service: Service) -> APIRouter:
         """Say that the log is now right for a stretch. Correct and add its passages first."""
         checkable(checked.camera)
         shown = next(service.sampler.unchecked(checked.camera, checked.start_s), None)
-        if not shown or shown.stretch.model != checked.model:
+        if not shown or shown.stretch != Stretch(**checked.model_dump(exclude={"light"})):
             raise HTTPException(409, "That stretch is checked already, or has been counted again.")
         add_check(store, shown.stretch, checked.light, shown.lines)
 

@@ -4,19 +4,20 @@
 # mypy: disable-error-code="misc"
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from tempfile import TemporaryFile
-from typing import IO, Annotated, Any, Self, TypeVar
+from typing import IO, Annotated, Any, Literal, Self, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field, StrictBool, model_validator
 
 from hullsight.datasets.folders import name_key
-from hullsight.watch.events.event import Event, EventKind, passages_csv
-from hullsight.watch.events.periods import Period, iso_time
+from hullsight.watch.checking.missed import add_missed
+from hullsight.watch.events.event import Event, EventKind, Verdict, passages_csv
+from hullsight.watch.events.periods import Period, iso_time, parse_time
 from hullsight.watch.service import Service
 from hullsight.watch.store import search
 from hullsight.watch.store.outages import known_cameras
@@ -58,12 +59,27 @@ class EventParameters(QueryParameters):
 class Correction(SettingsTable):
     label: Name | None = None
     false_alarm: StrictBool | None = None
+    verdict: Literal[Verdict.NOT_A_VESSEL, Verdict.COUNTED_WRONGLY] | None = None
+    """Makes it a false alarm, and says of which kind."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.label is None and self.false_alarm is None:
-            raise ValueError("give label, false_alarm or both")
+        if self.label is None and self.false_alarm is None and self.verdict is None:
+            raise ValueError("give label, false_alarm or verdict")
+        if self.verdict and self.false_alarm is False:
+            raise ValueError("a verdict makes it a false alarm: give one of the two")
         return self
+
+
+class MissedPassage(SettingsTable):
+    camera: str
+    time: str
+    """In the site's zone if it has no offset."""
+    line: str
+    direction: str
+    label: Name = "vessel"
+    clip: str | None = None
+    """The id of the kept clip in which it was seen, which then gives its picture."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +136,23 @@ def passage_routes(service: Service) -> APIRouter:
         label = correction.label and _settle_spelling(
             store, classes, stored_passage(id), correction.label
         )
-        return _or_404(store.correct(id, label=label, false_alarm=correction.false_alarm)).to_json()
+        is_false, verdict = correction.false_alarm, correction.verdict
+        return _or_404(
+            store.correct(id, label=label, false_alarm=is_false, verdict=verdict)
+        ).to_json()
+
+    @routes.post("/passages", status_code=201)
+    def add(missed: MissedPassage) -> EventJson:
+        """Add one that the model missed. Sinks get it as a `crossed` event."""
+        passage = Event(
+            kind=EventKind.CROSSED,
+            time_s=round(parse_time(missed.time, store.zone), 3),
+            camera=missed.camera,
+            place=missed.line,
+            direction=missed.direction,
+        )
+        label = _settle_spelling(store, classes, passage, missed.label)
+        return add_missed(service, replace(passage, label=label), missed.clip).to_json()
 
     @routes.get("/photos/{id}", response_class=Response)
     def photo(id: str) -> Response:

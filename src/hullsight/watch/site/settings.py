@@ -23,6 +23,7 @@ from hullsight.inference.model_files import SHIPPED, shipped_file
 from hullsight.inference.options import DetectorOptions
 from hullsight.watch.calibration.settings import Calibration
 from hullsight.watch.events.periods import unix_time
+from hullsight.watch.site.checks import CheckSettings
 from hullsight.watch.site.clips import ClipSettings
 from hullsight.watch.site.layout import CameraLayout
 from hullsight.watch.site.rules import NotificationSettings, Rule, check_rules
@@ -205,6 +206,7 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
     mqtt: tuple[MqttSettings, ...] = ()
     webhooks: tuple[WebhookSettings, ...] = ()
     clips: ClipSettings = ClipSettings()
+    checks: CheckSettings = CheckSettings()
     console: ConsoleSettings = ConsoleSettings()
     ais: AisSettings | None = None
     rules: tuple[Rule, ...] = ()

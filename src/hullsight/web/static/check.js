@@ -2,16 +2,16 @@
 
 import { accuracyCard } from "./accuracy.js";
 import { get, latestOnly, send } from "./api.js";
-import { badge, button, cardHead, el, empty, faultText, field, fill, muted, option } from "./dom.js";
+import { badge, button, cardHead, el, empty, faultText, field, fill, option } from "./dom.js";
+import { muted, toast } from "./dom.js";
 import { filterForm, menu } from "./filter-form.js";
-import { clock, date, photo, sentence } from "./format.js";
+import { clock, date, isAdded, photo, sentence } from "./format.js";
 import { missedForm, playerPlace, typeField } from "./missed.js";
 import { clipPlayer } from "./player.js";
 
 const FLASH_S = 3;
 const VERDICTS = ["not a vessel", "counted wrongly"];
 const seconds = (passage) => Date.parse(passage.time) / 1000;
-const isAdded = (passage) => passage.detected_label === null;
 let speed = 4;
 
 export async function checkView(signal) {
@@ -74,9 +74,10 @@ function stretchView(stretch, onDone) {
 
   async function finish(chosen) {
     try {
-      await send("POST", "checks", { camera, start_s, model, light: chosen });
+      await send("POST", "checks", { camera, start_s, end_s, model, light: chosen });
     } catch (error) {
       if (error.status !== 409) return fill(fault, error.message);
+      toast(error.message);
     }
     onDone();
   }

@@ -25,7 +25,7 @@ const SPANS = {
 };
 const [ALL_TIME, DATES] = ["All time", "Choose dates"];
 const MENUS = { camera: "Camera", line: "Line", direction: "Direction", label: "Type" };
-const SHOWN = { "": "Counted", corrected: "Corrected", false_alarms: "False alarms" };
+const SHOWN = { "": "Counted", corrected: "Corrected", added: "Added", false_alarms: "False alarms" };
 const AIS = ["matched", "no AIS match", "AIS feed down"];
 
 export class Filters {

@@ -54,10 +54,13 @@ export function measure(value, error, unit, digits) {
   return `${value.toFixed(digits)}${error === null ? "" : ` ± ${error.toFixed(digits)}`} ${unit}`;
 }
 
+export const isAdded = (passage) => passage.detail === "added by a person";
+
 export function vesselType(passage) {
-  if (passage.false_alarm) return [el("s", passage.label), " ", badge("False alarm", "bad")];
+  const verdict = ["False alarm", passage.verdict].filter(Boolean).join(": ");
+  if (passage.false_alarm) return [el("s", passage.label), " ", badge(verdict, "bad")];
   const isCorrected = passage.label !== passage.detected_label;
-  return [el("b", passage.label), isCorrected && [" ", badge("Corrected")]];
+  return [el("b", passage.label), isCorrected && [" ", badge(isAdded(passage) ? "Added" : "Corrected")]];
 }
 
 /** Who a passage or a track is, as far as AIS can tell. */

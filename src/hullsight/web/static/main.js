@@ -3,6 +3,7 @@
 import { alertsView, watchAlerts } from "./alerts.js";
 import { get, send } from "./api.js";
 import { camerasView } from "./cameras.js";
+import { checkView } from "./check.js";
 import { detectView } from "./detect.js";
 import { button, el, empty, faultText, field, fill, toast } from "./dom.js";
 import { editorView } from "./editor.js";
@@ -18,6 +19,7 @@ const SITE_TABS = {
   passages: passagesView,
   alerts: alertsView,
   events: eventsView,
+  check: checkView,
   cameras: camerasView,
   detect: detectView,
 };

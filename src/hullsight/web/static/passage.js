@@ -1,21 +1,14 @@
 // One passage in full, where it can be corrected.
 
-import { get, send } from "./api.js";
-import { button, el, facts, faultText, field, fill, option, showDialog, toast } from "./dom.js";
-import { identity, measure, moment, photo, score } from "./format.js";
+import { send } from "./api.js";
+import { button, el, facts, faultText, fill, showDialog, toast } from "./dom.js";
+import { identity, isAdded, measure, moment, photo, score } from "./format.js";
+import { missedButton, typeField } from "./missed.js";
 import { boxes } from "./overlay.js";
 import { clipPlayer } from "./player.js";
-import { site } from "./site.js";
 
-export async function showPassage(passage, onCorrected) {
-  const types = el("datalist", { id: "types" });
-  const type = el("input", {
-    value: passage.label,
-    required: true,
-    maxLength: 80,
-    onfocus: () => type.select(),
-  });
-  type.setAttribute("list", types.id);
+export function showPassage(passage, onCorrected) {
+  const { node: typeNode, input: type } = typeField("Type", passage.label);
   const fault = faultText();
 
   /** `tell` gives what to say of the passage as it was saved. */
@@ -35,11 +28,18 @@ export async function showPassage(passage, onCorrected) {
     correct({ label: type.value }, ({ label }) => typeOutcome(passage.label, type.value, label));
   }
 
-  const setFalseAlarm = (false_alarm, message) => () => correct({ false_alarm }, () => message);
-  const verdict = passage.false_alarm
-    ? button("Count it again", setFalseAlarm(false, "It is counted again."))
-    : button("Mark as false alarm", setFalseAlarm(true, "It is no longer counted."), "danger");
-  const retype = [field("Type", type), types, el("button.primary", "Save type")];
+  const reject = (text, verdict) =>
+    button(text, () => correct({ verdict }, () => "It is no longer counted."), "danger");
+  const restore = () => correct({ false_alarm: false }, () => "It is counted again.");
+  const rejections = isAdded(passage)
+    ? reject("Take back", "counted wrongly")
+    : [reject("Not a vessel", "not a vessel"), reject("Counted wrongly", "counted wrongly")];
+  const verdict = el(
+    ".actions",
+    missedButton(onCorrected, passage),
+    passage.false_alarm ? button("Count it again", restore) : rejections,
+  );
+  const retype = [typeNode, el("button.primary", "Save type")];
   const player = clipPlayer(`clips/${passage.id}`, { fallback: wholeFrame(passage) });
   const still = el(
     "a",
@@ -51,9 +51,6 @@ export async function showPassage(passage, onCorrected) {
     el(".details", player.node, el(".summary", still, passageFacts(passage))),
     el("form.card-foot.changes", { onsubmit }, fault, retype, verdict),
   );
-
-  const known = new Set([...site.about.classes, ...(await get("choices")).label]);
-  for (const label of known) types.append(option(label));
 }
 
 function typeOutcome(before, typed, saved) {
@@ -75,7 +72,13 @@ function passageFacts(passage) {
   return facts({
     Camera: passage.camera,
     Crossed: `${passage.place}, ${passage.direction}`,
-    "Detected as": passage.detected_label + (passage.score ? `, ${score(passage.score)}` : ""),
+    "Detected as":
+      passage.detected_label &&
+      passage.detected_label + (passage.score ? `, ${score(passage.score)}` : ""),
+    Model: passage.model,
+    Verdict: passage.verdict,
+    [isAdded(passage) ? "Added" : "Corrected"]:
+      passage.corrected_time && moment(passage.corrected_time),
     AIS: identity(passage),
     "AIS type": passage.ais_type,
     Speed: measure(passage.speed_kn, passage.speed_error_kn, "kn", 1),

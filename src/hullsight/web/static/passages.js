@@ -6,8 +6,10 @@ import { button, el, empty, fill, muted } from "./dom.js";
 import { exportButton } from "./export.js";
 import { Filters } from "./filters.js";
 import { counted, identity, logTable, vesselType } from "./format.js";
+import { missedButton } from "./missed.js";
 import { Pages } from "./paging.js";
 import { showPassage } from "./passage.js";
+import { reportButton } from "./report.js";
 import { onPassages } from "./site.js";
 
 export function passagesView(signal) {
@@ -43,7 +45,7 @@ export function passagesView(signal) {
   return [
     filters.form,
     chart,
-    el("section.card", el(".card-head", title, el(".actions", csv, exportButton())), log),
+    el("section.card", el(".card-head", title, el(".actions", missedButton(load), reportButton(), csv, exportButton())), log),
   ];
 }
 

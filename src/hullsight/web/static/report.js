@@ -1,6 +1,6 @@
 // Asking for the printable report of a month, or of any days.
 
-import { request, withQuery } from "./api.js";
+import { get, request, withQuery } from "./api.js";
 import { button, el, faultText, field, fill, option, showDialog, toast } from "./dom.js";
 import { betweenDates, entered } from "./filter-form.js";
 import { site } from "./site.js";
@@ -9,8 +9,8 @@ const MONTH = new Intl.DateTimeFormat("en-GB", { month: "long", year: "numeric",
 const monthOf = (time) =>
   new Date(time).toLocaleDateString("sv", { timeZone: site.about.time_zone }).slice(0, 7);
 
-/** `firstDay()` gives the start of the log, if it has one. */
-export const reportButton = (firstDay) => button("Report", async () => showReport(await firstDay()));
+export const reportButton = () =>
+  button("Report", async () => showReport((await get("choices")).first_day));
 
 function months(firstDay) {
   const [first, found] = [monthOf(firstDay ?? Date.now()), []];
