@@ -31,11 +31,13 @@ OTHER_SCENES = [clip for clip in CLIPS if not clip.name.startswith("river-")]
 
 
 def river_frames() -> Dataset:
-    """Frames that are evenly spaced over SeaShips' labelled ones of the first two days."""
+    """Evenly spaced over the first two days: half with one vessel, and half with several."""
     seaships = load_dataset(DATA / "seaships")
     samples = [each for each in seaships.samples() if each.path.name[:4] in ("0818", "0819")]
     samples.sort(key=lambda sample: sample.path.name)
-    chosen = [samples[int(at)] for at in (np.arange(FRAMES) + 0.5) * len(samples) / FRAMES]
+    places = (np.arange(FRAMES // 2) + 0.5) / (FRAMES // 2)
+    halves = [[it for it in samples if (len(it.xyxy) > 1) == several] for several in (False, True)]
+    chosen = [half[int(place * len(half))] for half in halves for place in places]
     return replace(seaships, splits={"train": chosen})
 
 

@@ -9,7 +9,6 @@ from hullsight.core.detections import Detections
 from hullsight.datasets.dataset import Sample
 from hullsight.evaluation.metrics import score
 from hullsight.inference.detector import Detector
-from hullsight.media.images import read_image
 
 _ONE_CLASS = ("vessel",)
 
@@ -24,10 +23,9 @@ class Finds:
 
     @classmethod
     def of(cls, detector: Detector, samples: Sequence[Sample]) -> "Finds":
-        """Each picture gets one pass, as a frame of video does."""
         detections = []
         for sample in samples:
-            found = detector.predictor(read_image(sample.path))
+            found = detector(sample.path)
             found = found[~sample.ignores(found.xyxy)]
             detections.append(Detections(found.xyxy, found.scores, 0 * found.class_ids, _ONE_CLASS))
         untyped = [replace(each, class_ids=np.zeros_like(each.class_ids)) for each in samples]

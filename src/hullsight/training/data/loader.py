@@ -25,7 +25,7 @@ from hullsight.training.data.augment import augment
 from hullsight.training.data.canvas import Framing, suitable_size
 from hullsight.training.data.layout import Labelled, Viewport
 from hullsight.training.data.pasting import Cutout, cut_out, paste
-from hullsight.training.data.rehearsal import REHEARSAL_SHARE, SCENES, rehearsed_scene
+from hullsight.training.data.rehearsal import REHEARSAL_SHARE, rehearsed
 from hullsight.training.data.targets import CROWD, Batch, labelled_boxes
 from hullsight.training.distributed import Distributed
 from hullsight.training.recipe import Recipe
@@ -147,7 +147,7 @@ class TrainLoader:
         sample, rng = seeded[0], np.random.default_rng(seeded[1])
         picture = self._labelled(sample)
         if self.recipe.keep and rng.random() < REHEARSAL_SHARE * self.recipe.keep:
-            picture = rehearsed_scene(int(rng.integers(SCENES)), *shape_of(picture.pixels))
+            picture = rehearsed(picture, rng)
         elif self.recipe.paste:
             picture = self._with_pasted(picture, self.recipe.paste, rng)
         if rng.random() < self.recipe.weather:
