@@ -21,6 +21,7 @@ from hullsight.inference.model_files import SHIPPED, find_model
 from hullsight.media.sources import absolute_path
 from hullsight.watch.clips.shelf import clip_files, clips_folder
 from hullsight.watch.events.periods import iso_time
+from hullsight.watch.retraining.record import models_folder, trained_files
 from hullsight.watch.site.load import parse_site, read_site_text
 from hullsight.watch.site.portable import LEFT_OUT, with_paths, without_passwords
 from hullsight.watch.site.settings import Site
@@ -51,6 +52,8 @@ def back_up(site_path: Path, file: Path, overwrite: bool = False) -> list[str]:
     used = [absolute_path(it.model) for it in (site, *site.cameras) if it.model]
     models = {places[path]: path for path in used if path in places}
     files = dict(each for name, path in models.items() for each in _model_files(name, path))
+    trained = trained_files(models_folder(site_path, site.store))
+    files |= {"/".join(path.parts[-3:]): path for path in trained}
     certificates = {name: path for path, name in places.items() if name not in (store, *models)}
     inputs = [site_path, *_with_journals(site.store), *files.values(), *certificates.values()]
     if file.resolve() in map(Path.resolve, inputs):

@@ -6,9 +6,10 @@ import { moment, sentence } from "./format.js";
 import { Labeller, pictureOf, STATUSES } from "./labeller.js";
 import { exportButton } from "./export.js";
 import { site } from "./site.js";
+import { trainPanel } from "./train.js";
 
 /** Each takes the view's abort signal, and gives an element that goes below the frames. */
-const PANELS = [];
+const PANELS = [trainPanel];
 
 const REFRESH_MS = 5000;
 const SHOWN = {

@@ -1,0 +1,1 @@
+"""Trains a camera's model from the console, compares it with the old one, and switches."""
