@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from hullsight.media.recordings import find_files
 from hullsight.media.video import decode_video
 from hullsight.watch.backup import back_up, restore
 from hullsight.watch.clips import keeper
@@ -110,6 +111,14 @@ def test_a_disk_that_is_nearly_full_costs_the_clips_and_not_the_passages(
     monkeypatch.setattr(keeper, "RESERVE_BYTES", 2 * shutil.disk_usage(tmp_path).total)
     assert len(watch(tmp_path)) == 3 and not events_shelf(tmp_path).ids()
     assert caplog.text.count("the disk is nearly full") == 1
+
+
+def test_a_site_that_lies_among_its_recordings_does_not_count_its_own_clips(tmp_path):
+    source = record(tmp_path)
+    watch(tmp_path)
+    _, video = events_shelf(tmp_path).find(stored(tmp_path)[0][0].id)
+    assert find_files([tmp_path]) == find_files([tmp_path / "**/*.m*"]) == [[source]]
+    assert find_files([video]) == [[video]]
 
 
 def test_clips_can_be_turned_off(tmp_path):

@@ -20,6 +20,8 @@ _INDEXED = ("mov", "matroska")
 _REORDERED_S = 2.0
 """No packet comes after one that is shown this much later."""
 _LONGEST_GROUP = 5000
+MAX_BYTES = 500_000_000
+"""Of a longer stretch, the start is left out."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class _Cursor:
     file: tuple[Path, float]
     """With the time of its first frame."""
     packets: Generator[KeptPacket, None, None]
-    buffer: PacketBuffer = field(default_factory=PacketBuffer)
+    buffer: PacketBuffer = field(default_factory=lambda: PacketBuffer(max_bytes=MAX_BYTES))
 
 
 class FilePackets:

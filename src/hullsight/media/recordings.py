@@ -23,6 +23,8 @@ from hullsight.media.video import decode_video, open_video
 log = logging.getLogger(__name__)
 
 TimeSource = Literal["names", "metadata", "start"]
+CLIPS_ENDING = "-clips"
+"""After a store's name, it names the folder of its clips."""
 LIST_SUFFIXES = (".txt", ".lst", ".list", ".m3u", ".ffconcat")
 _PAIRS_COMPARED = 20
 _NEAR_S = 2
@@ -89,13 +91,21 @@ def find_files(sources: Sequence[Path | str]) -> list[list[Path]]:
         if not (entries := list(_listed(source)) if is_list else [source]):
             raise InputError(f"{source} lists no file. Give one path a line.")
         for entry in entries:
-            paths = map(absolute_path, expand(entry, videos_only=True)[1])
+            found = map(absolute_path, expand(entry, videos_only=True)[1])
+            paths = (it for it in found if not _is_own_clip(it) or it == absolute_path(entry))
             if group := [path for path in paths if path not in seen]:
                 groups.append(group)
                 seen.update(group)
     if not groups:
         raise InputError("There is nothing to read. Name a video, a folder, a pattern or a list.")
     return groups
+
+
+def _is_own_clip(path: Path) -> bool:
+    """A store may lie among the recordings, and its clips must not be counted as more of them."""
+    folder = path.parent.parent
+    store = folder.name.removesuffix(CLIPS_ENDING)
+    return store not in ("", folder.name) and folder.with_name(store).is_file()
 
 
 def time_recordings(

@@ -18,6 +18,7 @@ from hullsight.media.drawing import draw_caption, draw_detections
 from hullsight.media.images import write_image
 from hullsight.media.video_writer import writing_video
 from hullsight.synthetic.clip import DEMO_SECONDS, DEMO_VESSELS, harbour_clip
+from hullsight.watch.clips.shelf import clip_files
 from hullsight.watch.events.event import EventKind, Record
 from hullsight.watch.listing import Listing, list_passages, save_photos
 from hullsight.watch.service import open_detector, running_service
@@ -88,7 +89,7 @@ def _clear(out: Path, overwrite: bool) -> None:
     is_earlier_demo = site_path.is_file() and site_path.read_text(errors="replace") == SITE
     earlier = [out / name for name in _OUTPUTS if (out / name).exists()]
     refuse_existing(*earlier, overwrite=overwrite or is_earlier_demo)
-    for path in earlier:
+    for path in [*earlier, *clip_files(out / "passages.db")]:
         if path.is_dir():
             for photo in path.glob("2026-05-01T08*Z-*.jpg"):
                 photo.unlink()

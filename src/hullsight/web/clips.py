@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -15,6 +16,7 @@ from pydantic import FiniteFloat, TypeAdapter
 
 from hullsight.media.clip_files import convert_for_browsers, plays_in_browsers
 from hullsight.watch.clips.clip import Clip, ClipRequest
+from hullsight.watch.clips.footage import WHOLE_WITHIN_S, Footage
 from hullsight.watch.clips.keeper import ClipKeeper
 from hullsight.watch.clips.shelf import Shelf
 
@@ -39,26 +41,26 @@ class Scratch:
         self._clips, self._cutting, self._converting = clips, Lock(), Lock()
         self._folder = TemporaryDirectory(prefix="hullsight-")
         self._stretches = Shelf(Path(self._folder.name, "stretches"), 1, float("inf"))
-        self._names: dict[tuple[str, float, float], str] = {}
 
     def stretch(self, camera: str, start_s: float, end_s: float) -> Found:
         if not 0 < end_s - start_s <= LONGEST_STRETCH_S:
             raise HTTPException(422, f"Ask for a stretch of {LONGEST_STRETCH_S} s at most.")
+        name = sha256(repr((camera, start_s, end_s)).encode()).hexdigest()
         with self._cutting:
-            name = self._names.setdefault((camera, start_s, end_s), str(len(self._names)))
-            if not (found := self._stretches.find(name)) and (
-                footage := self._clips.footage(camera)
-            ):
-                request = ClipRequest(name, camera, start_s, end_s)
-                packets, span = footage.cut(request)
-                if packets:
-                    self._stretches.free(self._stretches.size - SCRATCH_BYTES)
-                    clip = footage.describe(request, span, footage.counter.layout)
-                    self._stretches.put(name, clip, packets)
-                    found = self._stretches.find(name)
-        if not found:
-            raise HTTPException(404, "There is no video of that time. Its file may be gone.")
+            if not self._stretches.find(name) and (footage := self._clips.footage(camera)):
+                self._cut(footage, ClipRequest(name, camera, start_s, end_s))
+            if not (found := self._stretches.find(name)):
+                raise HTTPException(404, "There is no video of that time.")
         return Found(*found)
+
+    def _cut(self, footage: Footage, request: ClipRequest) -> None:
+        packets, span = footage.cut(request)
+        if packets and span[1] < request.end_s - WHOLE_WITHIN_S and not footage.has_passed(request):
+            raise HTTPException(409, "The camera has not yet come to the end of that time.")
+        if packets:
+            self._stretches.free(self._stretches.size - SCRATCH_BYTES)
+            clip = footage.describe(request, span, footage.counter.layout)
+            self._stretches.put(request.id, clip, packets)
 
     def playable(self, video: Path) -> Path:
         if plays_in_browsers(video):

@@ -1,6 +1,7 @@
 """What one camera has lately seen: its video, and its tracks' boxes."""
 
 import math
+import time
 from collections.abc import Sequence
 
 from hullsight.media.clip_files import playable_run
@@ -13,6 +14,10 @@ from hullsight.watch.counting.counter import EventCounter
 from hullsight.watch.counting.photos import Shot
 from hullsight.watch.site.layout import CameraLayout
 
+WHOLE_WITHIN_S = 0.5
+"""A video whose last frame is so near to the end that was asked for lacks nothing."""
+_PATIENCE_S = 15.0
+"""How long the end of a clip is waited for, once it is due from a live camera."""
 _LEAST_STEP_S = 0.19
 """Boxes glide from one frame to the next, so five a second are enough."""
 _FORGET_EVERY_S = 10.0
@@ -52,6 +57,11 @@ class Footage:
             self._frames = [it for it in self._frames if any(a <= it.time_s <= b for a, b in kept)]
             self._forgot_s = time_s
         self.reached_s = time_s
+
+    def has_passed(self, request: ClipRequest) -> bool:
+        """Whether no more of this clip is to come."""
+        is_overdue = self.counter.camera.is_live and time.time() > request.end_s + _PATIENCE_S
+        return self.reached_s > request.end_s or is_overdue
 
     def cut(self, request: ClipRequest) -> tuple[list[KeptPacket], Span]:
         """A clip's packets, if there are any, and the times of its first and last frames."""

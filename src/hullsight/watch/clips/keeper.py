@@ -15,7 +15,7 @@ import av
 from hullsight.core.threads import Worker
 from hullsight.media.packet_buffer import KeptPacket, Span
 from hullsight.watch.clips.clip import Clip, ClipRequest
-from hullsight.watch.clips.footage import Footage
+from hullsight.watch.clips.footage import WHOLE_WITHIN_S, Footage
 from hullsight.watch.clips.shelf import Shelf, clips_folder
 from hullsight.watch.events.event import Event
 from hullsight.watch.site.clips import ClipSettings
@@ -28,10 +28,7 @@ log = logging.getLogger(__name__)
 KINDS = "crossed", "alert"
 RESERVE_BYTES = 500_000_000
 """Clips leave this much of the disk free, so that they never crowd out photos and events."""
-_PATIENCE_S = 15.0
-"""How long the end of a clip is waited for, once it is due from a live camera."""
 _PRUNE_EVERY_S = 3600
-_WHOLE_WITHIN_S = 0.5
 
 
 @dataclass(eq=False)
@@ -46,8 +43,7 @@ class _Job:
 
     @property
     def is_due(self) -> bool:
-        end_s, is_live = self.request.end_s, self.footage.counter.camera.is_live
-        return self.footage.reached_s > end_s or (is_live and time.time() > end_s + _PATIENCE_S)
+        return self.footage.has_passed(self.request)
 
 
 class ClipKeeper:
@@ -136,11 +132,13 @@ class ClipKeeper:
         return time_s - self.settings.before_s, time_s + self.settings.after_s
 
     def _run(self) -> None:
-        while not self._closing.wait(0.1):
+        while True:
             self._write_due()
             if time.monotonic() >= self._prune_at_s:
                 self._prune_at_s = time.monotonic() + _PRUNE_EVERY_S
                 self._prune()
+            if self._closing.wait(0.1):
+                return
 
     def _write_due(self) -> None:
         for job in self._jobs.copy().values():
@@ -166,13 +164,13 @@ class ClipKeeper:
                 cause = error.strerror if isinstance(error, OSError | av.FFmpegError) else error
                 if not self.fault:
                     log.error("A clip cannot be kept in %s (%s).", job.shelf.folder, cause)
-                self.fault = f"Clips cannot be kept ({cause})."
+                self.fault = f"The last clip could not be kept ({cause})."
             if is_last:
                 del self._jobs[job.request.id]
 
     def _cut(self, job: _Job) -> None:
         request, written, packets = job.request, job.written, list[KeptPacket]()
-        if not written or written[1] < request.end_s - _WHOLE_WITHIN_S:
+        if not written or written[1] < request.end_s - WHOLE_WITHIN_S:
             packets, span = job.footage.cut(request)
             # What is on the disk stays, if the camera has forgotten its start since.
             if packets and (

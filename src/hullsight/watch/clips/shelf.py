@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from hullsight.core.files import write_file
 from hullsight.media.clip_files import SUFFIXES, suffix_for, write_packets
 from hullsight.media.packet_buffer import KeptPacket
+from hullsight.media.recordings import CLIPS_ENDING
 from hullsight.watch.clips.clip import FORMAT_VERSION, Clip
 from hullsight.watch.events.periods import DAY_S
 
@@ -21,7 +22,7 @@ _ALL_SUFFIXES = ".json", *SUFFIXES
 
 def clips_folder(store: Path) -> Path:
     """Named after the store, as several sites may share a folder."""
-    return store.with_name(f"{store.name}-clips")
+    return store.with_name(store.name + CLIPS_ENDING)
 
 
 def clip_files(store: Path) -> Iterator[Path]:
