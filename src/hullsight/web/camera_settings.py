@@ -1,4 +1,4 @@
-"""Adds, tests, changes and removes cameras. No answer holds a password or a server's path."""
+"""Adds, tests, changes and removes cameras. No answer holds a password."""
 
 import time
 import tomllib

@@ -195,7 +195,8 @@ function cameraFields(camera, inputs) {
 }
 
 function zoneHint() {
-  const [used, own] = [site.about.time_zone, Intl.DateTimeFormat().resolvedOptions().timeZone];
+  const usualName = (timeZone) => Intl.DateTimeFormat([], { timeZone }).resolvedOptions().timeZone;
+  const [used, own] = [usualName(site.about.time_zone), usualName()];
   const advice = `For ${own}, change time_zone in the site file and start again.`;
   return el("p.hint", `Days begin at midnight in ${used}. `, used !== own && advice);
 }
