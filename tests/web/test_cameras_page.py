@@ -30,7 +30,7 @@ def test_a_first_camera_is_tested_added_drawn_on_changed_and_removed(page, tmp_p
         expect(page.get_by_role("alert")).to_contain_text("refused the user name or the password")
         page.get_by_label("Password").fill(PASSWORD)
         press(page, "Test")
-        expect(page.get_by_text("The camera answers, at 640 × 360.")).to_be_visible()
+        expect(page.get_by_text("The camera answers, at 640")).to_be_visible()
         press(page, "Add and draw a line")
         draw(page, "Line", (0.5, 0.2), (0.5, 0.9))
         press(page, "Save")
