@@ -5,14 +5,20 @@ import time
 import tomllib
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from hullsight.core.errors import InputError
 from hullsight.inference.model_files import find_model
+from hullsight.watch.backup import back_up, restore
+from hullsight.watch.count_options import ModelOptions, RecordingOptions
+from hullsight.watch.count_site import site_tables, to_site
 from hullsight.watch.reloading import edit_camera, reload_site
 from hullsight.watch.site.edit import with_tables
-from hullsight.watch.site.load import parse_site
+from hullsight.watch.site.load import load_site, parse_site
+from hullsight.watch.store.store import Store
 from tests.support.clips import write_clip
 from tests.support.fed_site import BOAT, fed_camera, fed_site
 from tests.support.graphs import CARD, our_model, typed_model
@@ -156,6 +162,8 @@ def test_a_shipped_models_name_is_no_path_unless_the_site_has_one_so_named(tmp_p
     site = parse_site(text, tmp_path / "site.toml")
     assert site.model == find_model(None).with_name("msc-yolo.onnx")
     assert site.cameras[0].model == tmp_path / "ak-dsam-yolov13"
+    tables = site_tables([tmp_path], RecordingOptions(), ModelOptions(model=Path("msc-yolo")))
+    assert to_site(tables, tmp_path).model == site.model
 
 
 @pytest.mark.parametrize("after", ["", '\n# The log.\n[[jsonl]]\npath = "a.jsonl"\n'])
@@ -193,3 +201,17 @@ def test_sighup_adds_a_camera_and_a_bad_file_is_only_reported(tmp_path):
         assert "not valid TOML" in watch.log
     assert watch.process.returncode == 0
     assert "its settings were changed" not in watch.log
+
+
+def test_a_backup_takes_each_cameras_model_but_no_shipped_one(tmp_path):
+    (folder := tmp_path / "port").mkdir()
+    typed_model(tmp_path / "typed.onnx")
+    own, shipped = 'model = "../typed.onnx"', 'model = "msc-yolo"'
+    path = write_site(folder, fed_camera("north", own) + fed_camera("south", shipped))
+    Store(folder / "passages.db", ZoneInfo("UTC")).close()
+    back_up(path, tmp_path / "port.zip")
+    restore(tmp_path / "port.zip", tmp_path / "new")
+    north, south = load_site(tmp_path / "new/site.toml").cameras
+    assert north.model == tmp_path / "new/models/typed.onnx"
+    assert north.model.read_bytes() == (tmp_path / "typed.onnx").read_bytes()
+    assert south.model == find_model(None).with_name("msc-yolo.onnx")

@@ -13,16 +13,23 @@ def shipped_file(name: str, suffix: str = ".onnx") -> Path:
     return BUNDLED.with_name(f"{name}{suffix}")
 
 
+def shipped_name(model: Path | str) -> str | None:
+    """That of the shipped model which this names. A file or folder of the user's beats a name."""
+    if str(model) in SHIPPED:
+        return None if Path(model).exists() else str(model)
+    return next((name for name in SHIPPED if Path(model) == shipped_file(name)), None)
+
+
 def _located(model: Path | str | None, suffix: str) -> Path:
-    """None is the bundled model. A file or folder of the user's beats a shipped model's name."""
+    """None is the bundled model."""
     if model is None:
         return BUNDLED.with_suffix(suffix)
-    if str(model) not in SHIPPED or Path(model).exists():
+    if not (name := shipped_name(model)):
         return Path(model).expanduser()
-    if not (path := shipped_file(str(model), suffix)).is_file():
+    if not (path := shipped_file(name, suffix)).is_file():
         raise InputError(
             f"This copy of Hullsight has no {path.name}. Train one with `hullsight train DATA "
-            f"--model {model} --out RUN`, and give that folder."
+            f"--model {name} --out RUN`, and give that folder."
         )
     return path
 

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from hullsight.core.errors import InputError, describe_faults
 from hullsight.core.text import read_text
+from hullsight.inference.model_files import shipped_name
 from hullsight.media.sources import absolute_path
 from hullsight.watch.count_options import ModelOptions, RecordingOptions
 from hullsight.watch.events.periods import parse_time
@@ -46,7 +47,8 @@ def site_tables(sources: Sequence[Path], options: RecordingOptions, model: Model
         "format_version": FORMAT_VERSION,
         "time_zone": zone.key,
         **asdict(model),
-        "model": model.model and str(absolute_path(model.model.expanduser())),
+        "model": model.model
+        and (shipped_name(model.model) or str(absolute_path(model.model.expanduser()))),
         "only": list(model.only) or None,
         "cameras": [_given(camera | {"name": options.name or _camera_name(paths)})],
     }

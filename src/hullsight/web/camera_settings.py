@@ -148,12 +148,12 @@ def _shown(camera: CameraSettings, conf_in_use: float, may_change: bool) -> Show
     return ShownCamera(
         camera.name, address, user, has_password, camera.is_live, camera.check_certificate,
         camera.detections_per_second, camera.key_frames_only,
-        camera.model and _model_name(camera.model), camera.conf, camera.smallest_px, conf_in_use,
+        _model_name(camera.model), camera.conf, camera.smallest_px, conf_in_use,
     )  # fmt: skip
 
 
-def _model_name(path: Path) -> str:
-    return path.parent.name if path.stem == "best" else path.stem
+def _model_name(path: Path | None) -> str | None:
+    return (path.parent.name if path.stem == "best" else path.stem) if path else None
 
 
 def _models() -> list[str]:
