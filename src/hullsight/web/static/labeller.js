@@ -4,6 +4,7 @@ import { Board, shifted, stretched } from "./board.js";
 import { badge, button, cardHead, el, facts, faultText, fill, muted, option, swatch } from "./dom.js";
 import { classColour, counted, moment, sentence } from "./format.js";
 import { Labels } from "./labels.js";
+import { site } from "./site.js";
 
 export const STATUSES = {
   offered: ["To label", "neutral"],
@@ -33,6 +34,7 @@ const KEYS = {
   "N, P": "Next or previous frame",
 };
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const LOOKING = /^[-+=0fnp]$/i; // The keys that change nothing.
 let lastType;
 
 export const pictureOf = (frame) => `teach/frames/${encodeURIComponent(frame.id)}/picture`;
@@ -46,9 +48,9 @@ export class Labeller {
   #state = el("span.actions");
   #fault = el(".actions.save-fault");
   #foot = el(".card-foot");
-  #undo = button("Undo", () => this.labels.undo());
-  #redo = button("Redo", () => this.labels.redo());
-  #pan = button("Pan", () => this.#setPans(!this.board.pans), "toggle");
+  #undo = button("Undo", () => this.labels.undo(), "changes");
+  #redo = button("Redo", () => this.labels.redo(), "changes");
+  #pan = button("Pan", () => this.#setPans(!this.board.pans), "changes");
   #covers = el("input", { type: "checkbox" });
   #listed;
 
@@ -60,7 +62,8 @@ export class Labeller {
       onDrawn: (index, xyxy) => (index < 0 ? this.#add(xyxy) : this.#edit(index, { xyxy })),
     });
     this.#covers.onchange = () => this.labels.change({ covers_masked: this.#covers.checked });
-    this.#setPans(false);
+    this.#setPans(!site.about.may_change);
+    this.#rows.inert = this.#covers.disabled = !site.about.may_change;
     this.nodes = [this.#pictureCard(), this.#boxCard()];
     this.#show();
   }
@@ -108,6 +111,7 @@ export class Labeller {
     });
     if (STEPS[key] && document.activeElement === board.node)
       plain[key.toLowerCase()] = () => this.#nudge(STEPS[key], shiftKey);
+    if (!site.about.may_change && !LOOKING.test(key)) return false;
     const action = (ctrlKey || metaKey ? history : plain)[key.toLowerCase()];
     action?.();
     return Boolean(action);
@@ -123,7 +127,7 @@ export class Labeller {
       named("+", "Zoom in", () => board.zoom.by(1.5)),
       button("Fit", () => board.zoom.by(0)),
       this.#pan,
-      button("Add a box", () => this.#addInMiddle()),
+      button("Add a box", () => this.#addInMiddle(), "changes"),
     ];
     const look = frame.focus && button("Look closer", () => this.#closeIn(frame.focus), "quiet");
     return el(
@@ -191,10 +195,10 @@ export class Labeller {
       el("p.hint", `Complete means that every vessel has a box, and the rest is not one.${left}`),
       button("Previous", () => this.go(-1)),
       button("Next", () => this.go(1)),
-      now.status !== "discarded" && button("Discard", () => this.#discard(), "danger"),
+      now.status !== "discarded" && button("Discard", () => this.#discard(), "danger.changes"),
       isOpen
-        ? button("Mark complete", () => this.#finish("complete"), "primary")
-        : button("Reopen", reopen),
+        ? button("Mark complete", () => this.#finish("complete"), "primary.changes")
+        : button("Reopen", reopen, "changes"),
     );
   }
 
@@ -213,7 +217,9 @@ export class Labeller {
     const name = el("input", { ariaLabel: `Type of box ${number}`, maxLength: 80 });
     name.setAttribute("list", this.#types.id);
     name.onfocus = () => (this.#select(index), name.select());
-    name.onkeydown = ({ key }) => ["Enter", "Escape"].includes(key) && this.board.node.focus();
+    name.onkeydown = ({ key }) => {
+      if (key === "Enter" || key === "Escape") this.board.node.focus();
+    };
     name.onchange = () => {
       const [label, box] = [name.value.trim(), this.#boxes[index]];
       if (!label) name.value = name.shown;
@@ -249,12 +255,7 @@ export class Labeller {
 
   #select(index) {
     this.#selected = index;
-    if (index >= 0) {
-      const [left, top, right, bottom] = this.board.shares(this.#boxes[index].xyxy);
-      const middle = [(left + right) / 2, (top + bottom) / 2];
-      if (document.activeElement !== this.board.node || !this.board.node.matches(":hover"))
-        this.board.zoom.reveal(middle);
-    }
+    if (index >= 0) this.board.zoom.reveal(this.board.shares(this.#boxes[index].xyxy));
     this.#show();
   }
 
@@ -304,7 +305,7 @@ export class Labeller {
 
   async #finish(status) {
     this.labels.change({ status });
-    if (await this.labels.save()) this.go(1, { toOpen: true });
+    if (await this.labels.save()) this.go(1, { isDone: true });
   }
 }
 

@@ -93,12 +93,12 @@ export async function teachView(signal) {
     showList();
   }
 
-  /** Open the next or previous frame of the list. If `toOpen`, it is done with this one. */
-  function go(step, { toOpen = false } = {}) {
+  /** Open the next or previous frame of the list. If `isDone`, this one closes even if there is none. */
+  function go(step, { isDone = false } = {}) {
     const all = step > 0 ? [...frames.values()] : [...frames.values()].reverse();
     const place = all.indexOf(labeller.frame);
     const next = [...all.slice(place + 1), ...all.slice(0, place)].find(isShown);
-    return next || toOpen ? open(next) : toast("There is no other frame in this list.");
+    return next || isDone ? open(next) : toast("There is no other frame in this list.");
   }
 
   /** Asks only if a save has failed. One that is under way goes on without the view. */
@@ -113,7 +113,7 @@ export async function teachView(signal) {
 
   function keydown(event) {
     const isTyping = event.target.matches("input:not([type=checkbox]), select, textarea");
-    if (isTyping || event.altKey || event.target.closest("dialog, #teach-panels")) return;
+    if (isTyping || event.defaultPrevented || event.altKey || event.target.closest("dialog, #teach-panels")) return;
     if (labeller?.press(event)) event.preventDefault();
   }
 

@@ -49,10 +49,10 @@ export class Zoom {
     this.show(factor, [(left + right) / 2, (top + bottom) / 2]);
   }
 
-  /** Pan to a point of the picture, if it is out of sight. */
-  reveal(point) {
-    const [first, last] = [this.pointAt([0, 0]), this.pointAt([1, 1])];
-    if (point.some((share, axis) => share < first[axis] || share > last[axis]))
-      this.show(this.factor, point);
+  /** Pan to a box, if it is out of sight. */
+  reveal([left, top, right, bottom]) {
+    const [[x1, y1], [x2, y2]] = [this.pointAt([0, 0]), this.pointAt([1, 1])];
+    if (right < x1 || left > x2 || bottom < y1 || top > y2)
+      this.show(this.factor, [(left + right) / 2, (top + bottom) / 2]);
   }
 }
