@@ -98,10 +98,11 @@ export class Board {
       const style = this.#placed((each === index && dragged) || xyxy);
       const grips = Object.keys(GRIPS).map((grip) => el(`i.grip.${grip}`, { dataset: { grip } }));
       const isSelected = each === this.#selected;
-      const name = el("span", kind === "unsure" ? "unsure" : label);
+      const name = kind !== "unsure" && el("span", label);
       style["--colour"] = classColour(label);
       const node = el(`.box.${kind}`, { style }, name, isSelected && grips);
       node.classList.toggle("selected", isSelected);
+      node.classList.toggle("at-right", xyxy[0] > 0.8 * this.frame.width);
       node.classList.toggle("at-top", xyxy[1] < 0.06 * this.frame.height);
       return node;
     });

@@ -21,8 +21,8 @@ const REASONS = {
 };
 const KEYS = {
   "Drag": "Draw a box, or move or resize the selected one",
-  "Wheel, pinch, + −": "Zoom. 0 shows all, and F the box or the ring",
-  "Right button, two fingers": "Pan. So do the arrows, if no box is selected",
+  "Wheel, + −": "Zoom. 0 shows all, and F the box or the ring",
+  "Right button": "Pan. So do the arrows, if no box is selected",
   "B": "Add a box in the middle",
   "[ ]": "Select the previous or next box",
   "Arrows": "Move it, or with Shift resize it",
@@ -52,6 +52,7 @@ export class Labeller {
   #redo = button("Redo", () => this.labels.redo(), "changes");
   #pan = button("Pan", () => this.#setPans(!this.board.pans), "changes");
   #covers = el("input", { type: "checkbox" });
+  #clear = button("Delete the unsure", () => this.#removeUnsure(), "quiet.changes");
   #listed;
 
   constructor(frame, types, { onChange, go, signal }) {
@@ -150,7 +151,8 @@ export class Labeller {
       "I have boxed the vessels in the shaded part too. Otherwise it is left out.",
     );
     const keys = el("details.keys", el("summary", "Keys"), facts(KEYS));
-    return el("section.card", cardHead("Boxes"), this.#rows, this.#types, this.#legend, covers, keys);
+    const head = cardHead("Boxes", this.#clear);
+    return el("section.card", head, this.#rows, this.#types, this.#legend, covers, keys);
   }
 
   #show() {
@@ -159,6 +161,7 @@ export class Labeller {
     this.board.show(now.boxes, this.#selected, !now.covers_masked);
     this.#undo.ariaDisabled = !canUndo;
     this.#redo.ariaDisabled = !canRedo;
+    this.#clear.hidden = !now.boxes.some(isUnsure);
     this.#covers.checked = now.covers_masked;
     const saving = fault ? "Not saved" : isSaved ? this.frame.revision > 0 && "Saved" : "Saving";
     fill(this.#state, saving && muted(saving), badge(...STATUSES[now.status]));
@@ -192,7 +195,7 @@ export class Labeller {
     this.#foot.dataset.shows = footKey(now);
     fill(
       this.#foot,
-      el("p.hint", `Complete means that every vessel has a box, and the rest is not one.${left}`),
+      el("p.hint", `Mark it complete once every vessel has a box, and nothing else has.${left}`),
       button("Previous", () => this.go(-1)),
       button("Next", () => this.go(1)),
       now.status !== "discarded" && button("Discard", () => this.#discard(), "danger.changes"),
@@ -260,7 +263,7 @@ export class Labeller {
   }
 
   #add(xyxy) {
-    const label = lastType ?? this.#boxes[0]?.label ?? this.types[0];
+    const label = lastType ?? this.types[0];
     this.#selected = this.#boxes.length;
     this.labels.change({ boxes: [...this.#boxes, { label, xyxy, kind: "vessel" }] });
   }
@@ -283,6 +286,12 @@ export class Labeller {
     this.#selected = -1;
     this.labels.change({ boxes: this.#boxes.toSpliced(index, 1) });
     if (!this.#boxes.length) this.board.node.focus({ preventScroll: true });
+  }
+
+  #removeUnsure() {
+    this.#selected = -1;
+    this.board.node.focus({ preventScroll: true });
+    this.labels.change({ boxes: this.#boxes.filter((box) => !isUnsure(box)) });
   }
 
   #nudge(direction, resizes) {
