@@ -26,6 +26,7 @@ from hullsight.web.guard import STATIC
 from hullsight.web.health import health_routes
 from hullsight.web.passages import passage_routes
 from hullsight.web.report import report_routes
+from hullsight.web.teach import teach_routes
 from hullsight.web.training import training_routes
 from hullsight.web.uploads import Uploads, upload_routes
 
@@ -63,6 +64,7 @@ def console_app(service: Service) -> FastAPI:
     app.include_router(camera_settings_routes(service))
     app.include_router(camera_routes(service))
     app.include_router(passage_routes(service))
+    app.include_router(teach_routes(service))
     app.include_router(alert_routes(service))
     app.include_router(clip_routes(service.clips))
     app.include_router(check_routes(service))

@@ -12,6 +12,7 @@ import { counted } from "./format.js";
 import { liveView } from "./live.js";
 import { passagesView } from "./passages.js";
 import { onState, poll, site } from "./site.js";
+import { teachView } from "./teach.js";
 
 const $ = (selector) => document.querySelector(selector);
 const SITE_TABS = {
@@ -21,6 +22,7 @@ const SITE_TABS = {
   events: eventsView,
   check: checkView,
   cameras: camerasView,
+  teach: teachView,
   detect: detectView,
 };
 let leaving;
