@@ -48,7 +48,7 @@ class ScriptedDetector:
     """Finds whatever was put in `found`."""
 
     card, conf, found = ModelCard("scripted", CLASSES), 0.25, None
-    allows_sharp_pass = False
+    allows_sharp_pass, only = False, None
 
     def for_tracking(self, _conf):
         return self

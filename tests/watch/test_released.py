@@ -20,7 +20,7 @@ from hullsight.watch.store.search import count_passages, traffic
 from hullsight.watch.store.store import Store
 
 START_S = 1_777_622_400  # 2026-05-01T08:00Z
-LATER_FIELDS = ("model", "verdict", "corrected_time")
+LATER_FIELDS = ("model", "verdict", "corrected_time", "label_source", "model_label")
 
 
 @pytest.fixture
@@ -59,9 +59,9 @@ def test_every_event_is_as_the_sink_was_told(store, tmp_path):
     stored = {key: json.loads(json.dumps(store.event(key).to_json())) for key in expected}
     later = {key: [it.pop(name) for name in LATER_FIELDS] for key, it in stored.items()}
     assert stored == expected and len(stored) == 7
-    assert {(model, verdict) for model, verdict, _ in later.values()} == {(None, None)}
+    assert {(model, verdict) for model, verdict, *_ in later.values()} == {(None, None)}
     corrected = {event["revises"] for event in told if event["revises"]}
-    assert {key for key, (*_, when) in later.items() if when} == corrected
+    assert {key for key, (_, _, when, *_) in later.items() if when} == corrected
     assert list(stored[told[0]["id"]]) == list(told[0])
 
 

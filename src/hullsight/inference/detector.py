@@ -70,6 +70,11 @@ class Detector:
         """The lowest score that it reports."""
         return self.predictor.conf
 
+    @property
+    def only(self) -> frozenset[str] | None:
+        """The classes that it reports, or None for all."""
+        return self.predictor.only
+
     def with_conf(self, conf: float) -> Self:
         """A detector with another threshold, which shares this one's loaded model."""
         other = copy(self)
@@ -77,9 +82,9 @@ class Detector:
         return other
 
     def for_tracking(self, conf: float) -> Self:
-        """As `with_conf`, and it keeps the boxes of vessels that overlap at two distances."""
-        other = self.with_conf(conf)
-        other.predictor.by_waterline = True
+        """As `with_conf`. It keeps every class, and vessels that overlap at two distances."""
+        other = copy(self)
+        other.predictor = self.predictor.for_tracking(conf)
         return other
 
     def __call__(self, picture: Picture) -> Detections:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Protocol, Self
 
 import numpy as np
@@ -83,6 +83,19 @@ class Predictor:
     def with_conf(self, conf: float) -> Self:
         other = copy(self)
         other.conf = conf
+        return other
+
+    @property
+    def only(self) -> frozenset[str] | None:
+        """The classes that it reports, or None for all."""
+        if self._wanted is None:
+            return None
+        return frozenset(compress(self.card.classes, self._wanted))
+
+    def for_tracking(self, conf: float) -> Self:
+        """It reports every class, since each sighting has a vote on its track's type."""
+        other = self.with_conf(conf)
+        other.by_waterline, other._wanted = True, None
         return other
 
     def unfiltered(self) -> Self:

@@ -1,7 +1,7 @@
 """Tracks a whole recording, with the benefit of hindsight."""
 
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,11 @@ class TrackLog:
             if vessel.id:
                 self._ids[vessel.serial] = vessel.id
 
+    def keep_only(self, labels: Collection[str]) -> None:
+        """Drop the tracks that ended as any other class."""
+        self.tracks = {id_: it for id_, it in self.tracks.items() if it.label in labels}
+        self._ids = {serial: id_ for serial, id_ in self._ids.items() if id_ in self.tracks}
+
     @cached_property
     def rows(self) -> Rows:
         """Each track from its very first sighting, with its gaps and skipped frames filled."""
@@ -57,6 +62,8 @@ def track_video(detector: Detector, frames: Iterable[DecodedFrame]) -> TrackLog:
     track_log = TrackLog(video.tracker)
     for tracked in video.follow(frames):
         track_log.add(tracked.frame.index + 1, tracked.time_s, tracked.tracks)
+    if video.only is not None:
+        track_log.keep_only(video.only)
     return track_log
 
 

@@ -51,6 +51,8 @@ class Track:
     """This update's sighting. In the update that confirms it, those as a candidate come first."""
     is_sure: bool = True
     """Whether it has lasted too long, for its scores, to be a breaking wave or a wake."""
+    model_label: str | None = None
+    """The voted class, where a site's examples have given it another `label`."""
 
 
 @dataclass(frozen=True, slots=True)

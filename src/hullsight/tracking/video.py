@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import starmap
 
+import numpy as np
+
+from hullsight.core import boxes
 from hullsight.core.detections import Detections
 from hullsight.inference.detector import Detector
 from hullsight.media.decoding import DecodedFrame
@@ -15,6 +18,8 @@ from hullsight.tracking.sight import Sight
 from hullsight.tracking.track import Track
 from hullsight.tracking.tracker import Tracker, detection_floor
 from hullsight.tracking.view_change import ViewState
+
+_FOLLOWED_IOU = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,8 @@ class VideoTracker:
         """Go on with another model or threshold. The tracks carry on."""
         if detector is not self._given:
             self._given, self.conf, self._sharp_pass = detector, detector.conf, None
+            self.only = detector.only
+            """The wanted classes. A track is judged by its last label, so none is left out here."""
             self._detector = detector.for_tracking(detection_floor(self.conf))
             self.tracker.believe(self.conf, detector.card.type_conf)
 
@@ -98,6 +105,8 @@ class VideoTracker:
         if self._detector.allows_sharp_pass and view is ViewState.STEADY:
             found = self._with_sharp_pass(frame, found, time_s)
         found = self.masks.apply(found, frame.shape)
+        if self.only is not None and not self._detector.card.general_class:
+            found = self._wanted_or_followed(found, self.only)
         if self.sight.is_frozen:  # Its vessels have long gone on.
             found = Detections.empty(())
         if view is not ViewState.STEADY:
@@ -107,6 +116,12 @@ class VideoTracker:
             self._doubles.update(tracks)
         confident = found[found.scores >= self.conf]
         return TrackedFrame(frame, time_s, view, tracks, self._doubles.ids, confident, self.masks)
+
+    def _wanted_or_followed(self, found: Detections, only: frozenset[str]) -> Detections:
+        """Such a model's other classes may be no vessels, so they only vote on present tracks."""
+        followed = np.reshape([it.last.xyxy for it in self.tracker.in_view()], (-1, 4))
+        is_followed = (boxes.ious(found.xyxy, followed) >= _FOLLOWED_IOU).any(axis=1)
+        return found[is_followed | np.array([label in only for label in found.labels], bool)]
 
     def _large_enough(self, tracks: list[Track]) -> list[Track]:
         """A track that has passed stays, so a vessel about the limit is not cut into pieces."""

@@ -121,9 +121,10 @@ class CameraPipeline(ABC):
         self._video.masks = Masks(layout.water, layout.ignore)
         self._video.smallest_px = self.settings.smallest_px
         self.home_view.before_frame()
-        tracked = self._video.update(frame)
+        tracked = self.counter.named(self._video.update(frame))
         self.home_view.after_frame()
-        records = self.counter.update(tracked)
+        self.counter.type_filter.only = self._video.only
+        records = self.counter.wanted(self.counter.update(tracked), tracked.tracks)
         self._blindness = self._video.sight.blindness or self._pace.blindness
         if self._blindness:
             self._uptime.see_nothing(frame, self._utc_s, records, self._blindness)
@@ -132,8 +133,9 @@ class CameraPipeline(ABC):
             self._uptime.see(frame, self._utc_s, records)
         self.footage.note(tracked, self._clips.held(self.footage))
 
-        identities = {track.id: self.counter.identify(track.id) for track in tracked.tracks}
-        self.snapshot = Snapshot(frame, self._utc_s, tuple(tracked.tracks), identities)
+        shown = tuple(filter(self.counter.type_filter.wants, tracked.tracks))
+        identities = {track.id: self.counter.identify(track.id) for track in shown}
+        self.snapshot = Snapshot(frame, self._utc_s, shown, identities)
         self._frames_detected += 1
         if self._observer:
             self._observer(self.snapshot, records)
@@ -143,13 +145,14 @@ class CameraPipeline(ABC):
         if self.snapshot and utc_s > self._utc_s:
             self._utc_s = utc_s
             tracks = self._video.wait(utc_s)
-            if records := self.counter.advance(tracks, utc_s, self.snapshot.frame.shape):
+            records = self.counter.advance(tracks, utc_s, self.snapshot.frame.shape)
+            if records := self.counter.wanted(records, tracks):
                 self._uptime.add(records)
 
     def finish(self, cause: str) -> list[Record]:
         """End every track. The next frame starts afresh."""
         self._video.tracker.clear()
-        return self.counter.finish(cause)
+        return self.counter.wanted(self.counter.finish(cause), [])
 
     def _note_gap(self, gap: Blindness) -> None:
         """Record that no frame was worked on for a while, until the one that has just come."""

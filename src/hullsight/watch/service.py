@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from threading import Event as Signal
 from threading import RLock
@@ -22,6 +23,7 @@ from hullsight.watch.counting.casebook import Casebook
 from hullsight.watch.counting.counter import EventCounter
 from hullsight.watch.detectors import Detectors, load_detector
 from hullsight.watch.event_writer import EventWriter
+from hullsight.watch.examples.namer import Namer
 from hullsight.watch.live_camera import LiveCamera
 from hullsight.watch.pace import PauseDetector
 from hullsight.watch.pipeline import CameraPipeline, Observer
@@ -74,6 +76,10 @@ class Service:
     """Held while the site changes."""
     sampler: Sampler = field(init=False)
 
+    @cached_property
+    def namer(self) -> Namer:
+        return Namer(self.store, uses_ais=not self.site.ais or self.site.ais.examples)
+
     @property
     def clips(self) -> ClipKeeper:
         return self.event_writer.clips
@@ -101,7 +107,7 @@ class Service:
         """Its thread is yet to be started. A live camera has no `files`."""
         if not camera.lines:
             log.warning("%s has no lines, so it counts no passages yet.", camera.name)
-        counter = EventCounter(camera, self.feed, self.casebook)
+        counter = EventCounter(camera, self.feed, self.casebook, namer=self.namer)
         parts = counter, detector, self.store, self.event_writer, self.observer
         pipeline: CameraPipeline
         if isinstance(files, UnreadableError):

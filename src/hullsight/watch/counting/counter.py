@@ -14,7 +14,10 @@ from hullsight.watch.counting.casebook import Casebook
 from hullsight.watch.counting.photos import Shot, camera_event
 from hullsight.watch.counting.tally import Tally
 from hullsight.watch.counting.track_events import LOST_FROM_SIGHT, TrackEvents
+from hullsight.watch.counting.track_names import TrackNames
+from hullsight.watch.counting.type_filter import TypeFilter
 from hullsight.watch.events.event import EventKind, Identity, Record, new_id
+from hullsight.watch.examples.namer import Namer
 from hullsight.watch.site.layout import CameraLayout
 from hullsight.watch.site.settings import CameraSettings
 
@@ -29,10 +32,15 @@ class EventCounter:
     """Counts against `layout`, and measures by `calibration`. Any thread may replace either."""
 
     def __init__(
-        self, camera: CameraSettings, feed: "Feed | None" = None, casebook: Casebook | None = None
+        self,
+        camera: CameraSettings,
+        feed: "Feed | None" = None,
+        casebook: Casebook | None = None,
+        namer: Namer | None = None,
     ) -> None:
         self.camera, self._feed = camera, feed
         self.alerts = CameraAlerts(camera.name, casebook or Casebook())
+        self.type_filter, self._names = TypeFilter(), namer and TrackNames(namer, self.identify)
         self.layout, self.calibration = CameraLayout.part_of(camera), camera.calibration
         self.moved_s: float | None = None
         """When the view moved, until it is back or someone has saved. Nothing is measured then."""
@@ -43,6 +51,15 @@ class EventCounter:
         self._time_s = -math.inf
         self._identifier: Identifier | None = None
         self._identified_with: Calibration | None = None
+
+    def named(self, tracked: TrackedFrame) -> TrackedFrame:
+        """The frame for `update`, with its tracks named after the site's examples."""
+        return self._names.update(tracked) if self._names else tracked
+
+    def wanted(self, records: list[Record], tracks: list[Track]) -> list[Record]:
+        """Pass all new records through here, with the tracks that are then remembered."""
+        by_name = {self.track_name(track.id): track for track in tracks}
+        return self.type_filter.update(records, by_name, self._time_s)
 
     def update(self, tracked: TrackedFrame) -> list[Record]:
         """The events of one frame."""
@@ -93,12 +110,13 @@ class EventCounter:
 
     def occupancy(self) -> Counter[str]:
         """The number of vessels in each zone. Any thread may ask."""
-        return Counter(name for vessel in list(self._vessels.values()) for name in vessel.zones)
+        vessels = (it for it in list(self._vessels.values()) if self.type_filter.wants(it.track))
+        return Counter(name for vessel in vessels for name in vessel.zones)
 
     def moments(self) -> list[float]:
         """The past times at which the present tracks met a line, or did what may yet alert."""
         on_lines = [time_s for vessel in self._vessels.values() for time_s in vessel.moments()]
-        return on_lines + self.alerts.moments()
+        return on_lines + self.alerts.moments() + self.type_filter.moments()
 
     def track_name(self, track_id: int) -> str:
         """As in `Event.track`."""

@@ -165,7 +165,7 @@ class Suspect:
 
     def _is_sure(self, look: Look, identity: Identity) -> bool:
         rule, track = self.rule, look.vessel.track
-        if not self._fits(track.label, identity):
+        if not self._fits(track.model_label or track.label, identity):
             self._fits_since_s = math.inf
             return False
         self._fits_since_s = min(self._fits_since_s, look.time_s)
@@ -209,6 +209,7 @@ class Suspect:
             rule=self.rule.name,
             label=label,
             detected_label=label,
+            model_label=look.vessel.track.model_label,
             detail=_offence(self.rule),
             identity=replace(
                 self._at_peak(then),

@@ -163,6 +163,7 @@ class TrackEvents:
         for passage in self._passages:
             identity = settled_identity(passage.identity, final)
             revised = replace(passage, label=label, detected_label=label, identity=identity)
+            revised = replace(revised, model_label=self.track.model_label)
             if revised != passage:
                 yield Record(revised.as_revision())
         yield from self._revised_sightings(final)
@@ -211,6 +212,7 @@ class TrackEvents:
             place=place,
             label=track.label,
             detected_label=track.label,
+            model_label=track.model_label,
             score=round(track.score, 3),
             track=f"{self._run}-{track.id}",
             box=self.box,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
@@ -17,7 +17,7 @@ WIRE_FIELDS = (
     "id", "kind", "time", "camera", "place", "direction", "label", "detected_label", "score",
     "track", "box", "detail", "false_alarm", "revises", "ais_status", "mmsi", "name", "ais_type",
     "latitude", "longitude", "position_error_m", "speed_kn", "speed_error_kn", "length_m",
-    "length_error_m", "model", "verdict", "corrected_time",
+    "length_error_m", "model", "verdict", "corrected_time", "label_source", "model_label",
 )  # fmt: skip
 """What other programs are promised. A new field of `Event` reaches them only if it is listed."""
 AIS_NOT_CONFIGURED = "not configured"
@@ -121,6 +121,14 @@ class Event:
     """Only a false alarm has one. If it has none, it stands for "not a vessel"."""
     corrected_s: float | None = None
     """When a person last changed it."""
+    model_label: str | None = None
+    """The model's own type, where `detected_label` came from examples instead."""
+
+    @property
+    def label_source(self) -> Literal["model", "examples", "person"] | None:
+        if self.label != self.detected_label:
+            return "person"
+        return None if self.label is None else "examples" if self.model_label else "model"
 
     @property
     def is_added(self) -> bool:
@@ -143,6 +151,7 @@ class Event:
     def to_json(self) -> dict[str, Any]:
         """The wire format of every sink, the API and the CSV."""
         values: dict[str, Any] = self.flattened() | {"time": iso_time(self.time_s)}
+        values["label_source"] = self.label_source
         values["corrected_time"] = self.corrected_s and iso_time(self.corrected_s)
         values |= {key: round(values[key], 2) for key in _MEASURES if values[key]}
         keys = (*WIRE_FIELDS, "rule") if self.rule else WIRE_FIELDS

@@ -140,6 +140,8 @@ class AisSettings(SettingsTable):
     """`tcp://HOST:PORT` to connect to, `udp://ADDRESS:PORT` to listen on, or a log's path."""
     silence_s: float = Field(default=200, gt=0)
     """The feed is down after this long without a message. Moored vessels report every 180 s."""
+    examples: bool = True
+    """Whether matched vessels serve as examples of the types that they broadcast."""
 
     @field_validator("source")
     @classmethod

@@ -12,7 +12,7 @@ from hullsight.tracking.track import Box
 from hullsight.watch.events.event import ADDED, Event, Verdict
 
 RECOUNTED = "counted again"
-_SAME_MOMENT_S = 2.0
+SAME_MOMENT_S = 2.0
 _NEARBY_S = 60.0
 """How much sooner or later a vessel may reach a line that was moved."""
 _SAME_CROSSING_S = 20.0
@@ -79,8 +79,8 @@ def with_inherited_correction(
     rivals = [
         it for it in alike if it["stored_s"] == old["stored_s"] and it["track"] != old["track"]
     ]
-    if abs(old["time_s"] - passage.time_s) <= _SAME_MOMENT_S:
-        is_sure = all(abs(it["time_s"] - passage.time_s) > _SAME_MOMENT_S for it in rivals)
+    if abs(old["time_s"] - passage.time_s) <= SAME_MOMENT_S:
+        is_sure = all(abs(it["time_s"] - passage.time_s) > SAME_MOMENT_S for it in rivals)
     else:
         # A false alarm must not take a vessel out of the count only for having been near it.
         is_sure = not rivals and (not old["false_alarm"] or _was_there(course, old))

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from sqlite3 import Connection, Row
@@ -27,6 +28,7 @@ from hullsight.watch.events.event import (
 from hullsight.watch.events.periods import DAY_S, period_start
 from hullsight.watch.store.checks import follow_correction, note_model
 from hullsight.watch.store.database import Database
+from hullsight.watch.store.examples import follow_ais, follow_person
 from hullsight.watch.store.recount import (
     RECOUNTED,
     find_added_twin,
@@ -40,7 +42,7 @@ _WHOLE_FRAME = TypeAdapter(WholeFrame)
 _EVENT_COLUMNS = (
     "id", "kind", "time_s", "camera", "place", "direction", "label", "detected_label", "score",
     "track", "box", "detail", "false_alarm", "revises", "model", "verdict", "corrected_s",
-    "rule",
+    "rule", "model_label",
 )  # fmt: skip
 _IDENTITY_COLUMNS = (
     "mmsi", "name", "ais_type", "latitude", "longitude", "position_error_m", "speed_kn",
@@ -53,6 +55,15 @@ class Store(Database):
         super().__init__(path, zone)
         self._written: dict[str, tuple[int, UptimeSpan, float]] = {}
         """By camera: `replacements` at the last write, the span, and its start in the file."""
+        self.examples_state: tuple[int, ...] = ()
+        """Changes when a write has changed the examples, so they need not be asked for."""
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with super().writing() as connection:
+            yield connection
+            state = connection.execute("SELECT count(*), max(seq) FROM examples").fetchone()
+        self.examples_state = self.replacements, *state
 
     def add(self, records: Iterable[Record], spans: Iterable[UptimeSpan] = ()) -> None:
         """Store all or nothing. A `revised` event also updates the event that it restates."""
@@ -68,6 +79,7 @@ class Store(Database):
                         self._restate(connection, twin, replaced, RECOUNTED)
                     self._insert(connection, replace(record, event=passage))
                     follow_correction(connection, passage)
+                    follow_ais(connection, passage)
                 else:
                     self._insert(connection, record)
             written = dict(self._written)
@@ -103,6 +115,7 @@ class Store(Database):
                 new = replace(new, corrected_s=round(time.time(), 3))
                 self._restate(connection, old, new, CORRECTED)
                 follow_correction(connection, new)
+            follow_person(connection, old, new, is_named=bool(label))
             return new
 
     def add_missed(self, record: Record) -> Event:
@@ -224,11 +237,14 @@ class Store(Database):
                 old,
                 label=voted.label,
                 detected_label=voted.detected_label,
+                model_label=voted.model_label,
                 identity=revision.identity,
             )
             if old.kind is EventKind.CROSSED and voted is revision and not old.false_alarm:
                 new = with_inherited_correction(connection, new)
             self._restate(connection, old, new)
+            if old.kind is EventKind.CROSSED and new.identity != old.identity:
+                follow_ais(connection, new)
 
     def _restate(
         self, connection: Connection, old: Event, new: Event, cause: str | None = None

@@ -1,0 +1,1 @@
+"""Names vessels after the passages that people, or AIS, have named."""
