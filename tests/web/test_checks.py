@@ -1,13 +1,24 @@
-"""Checking a sample through the API, on a recording and on a live camera."""
+"""Checking a sample through the API and the page, on a recording and on a live camera."""
 
+from contextlib import closing
+
+import httpx
 import pytest
+from playwright.sync_api import expect
 
 from hullsight.media.images import read_image
+from hullsight.watch.checking import sampler, sampling
 from hullsight.watch.events.periods import iso_time
-from hullsight.watch.reloading import edit_camera
+from hullsight.watch.reloading import edit_camera, edit_site
+from hullsight.watch.service import open_detector, running_service
+from hullsight.watch.site.load import load_site
 from hullsight.watch.store.outages import find_uptime
+from hullsight.web.app import console_app
+from hullsight.web.server import open_port
+from tests.support import rig
 from tests.support.console import START_S, running_console
-from tests.support.rig import LINE, until
+from tests.support.rig import LINE, needs, until
+from tests.web.test_page import browser, download, page, press  # noqa: F401
 
 NAME = {"camera": "north/1"}
 
@@ -20,7 +31,7 @@ def console(tmp_path):
 
 def missed(stretch, **changes):
     [(line, directions)] = stretch["lines"].items()
-    fields = {"time": iso_time(START_S + 2), "line": line, "direction": directions[0]}
+    fields = {"time": iso_time(START_S + 2), "line": line, "direction": min(directions)}
     return NAME | fields | {"label": "Green"} | changes
 
 
@@ -95,3 +106,88 @@ def test_recordings_are_not_checked_against_a_line_that_did_not_count_them(conso
     )
     answer = console.client.get("/checks/next", params=NAME)
     assert answer.status_code == 409 and "have changed" in answer.json()["detail"]
+
+
+@needs("mediamtx", "ffmpeg")
+def test_a_live_camera_keeps_stretches_whatever_passes_and_within_its_budget(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAMERA_PASSWORD", rig.PASSWORD)
+    for module, name, seconds in (
+        (sampling, "STRETCH_S", 4),
+        (sampling, "MARGIN_S", 1),
+        (sampler, "SETTLED_S", 0),
+    ):
+        monkeypatch.setattr(module, name, seconds)
+    with closing(rig.mediamtx(tmp_path)) as server, closing(rig.BoatCamera(server, "north")):
+        text = (
+            f"console.port = 0\nchecks.minutes_per_day = 1440\n{rig.camera_table(server, 'north')}"
+        )
+        site = load_site(path := rig.write_site(tmp_path, text))
+        with (
+            running_service(site, path, open_detector(site)) as service,
+            open_port(site.console) as port,
+            port.serving(console_app(service)) as url,
+            httpx.Client(base_url=url, trust_env=False, timeout=30) as client,
+        ):
+            stretch = until(
+                lambda: (it := client.get("/checks/next?camera=north")).is_success and it.json()
+            )
+            clip = client.get(f"/{stretch['video']}").json()
+            assert stretch["video"].startswith("clips/") and not stretch["passages"]
+            assert clip["start_s"] <= stretch["start_s"] < stretch["end_s"] <= clip["end_s"]
+
+            middle = iso_time((stretch["start_s"] + stretch["end_s"]) / 2)
+            seen = missed(stretch, camera="north", time=middle, clip=stretch["video"][6:])
+            added = client.post("/passages", json=seen).json()
+            assert read_image(client.get(f"/frames/{added['id']}").content).shape == (160, 256, 3)
+            done = {key: stretch[key] for key in ("camera", "start_s", "end_s", "model", "light")}
+            client.post("/checks", json=done).raise_for_status()
+            overall = client.get("/accuracy").json()[0]
+            assert (overall["model"], overall["missed"]["errors"]) == (service.detector.model_id, 1)
+
+            edit_site(
+                service, lambda text: text.replace("checks.", "checks.max_gb = 1e-9\nchecks.")
+            )
+            until(lambda: client.get(f"/{stretch['video']}").status_code == 404)
+
+
+@pytest.mark.slow
+@needs("chromium")
+def test_a_stretch_is_watched_judged_and_reported_in_the_page(page, console):  # noqa: F811
+    [passage] = console.play()
+    until(lambda: any(it.ended_by for it in find_uptime(console.service.store, "north/1")))
+    page.add_init_script("HTMLMediaElement.prototype.play = async () => {}")  # The test seeks.
+    page.goto(f"{console.url}/#/check")
+    expect(page.get_by_text("Not checked")).to_be_visible()
+    page.wait_for_function("() => document.querySelector('video')?.readyState")
+    bar = page.get_by_label("Time in the clip")
+
+    def go_to(second):
+        bar.evaluate("(it, at) => (it.value = at) && it.oninput()", START_S + second)
+
+    press(page, "Save and next")
+    expect(page.get_by_text("Watch it to the end first")).to_be_visible()
+    go_to(5)
+    expect(page.locator(".flash")).to_have_text(f"Counted: red, {passage.direction}")
+    go_to(1)
+    page.locator("form.missed").get_by_label("Type").fill("kayak")
+    press(page, "Add missed passage")
+    expect(page.locator(".judged li").first).to_contain_text("10:00:01")
+    go_to(9.4)
+    press(page, "Save and next")
+    expect(page.get_by_text("Judge each passage first")).to_be_visible()
+    press(page, "Right")
+    expect(page.get_by_role("button", name="Right", pressed=True)).to_be_visible()
+    page.get_by_label("Light").select_option("Night")
+    press(page, "Save and next")
+    expect(page.get_by_role("row", name="Night")).to_contain_text("50% (")
+    expect(page.get_by_role("row", name="kayak")).to_contain_text("1 of 1")
+
+    page.goto(f"{console.url}/#/passages?span=All+time")
+    press(page, "Add a missed passage")
+    page.get_by_label("Time (Europe/Oslo)").fill("2026-05-01T10:00:08")
+    expect(page.locator("dialog .stamp")).to_contain_text("10:00:08")
+    press(page, "Add missed passage")
+    expect(page.locator("tbody tr").first).to_contain_text("10:00:08 1 May 2026vessel Added")
+    press(page, "Report")
+    page.get_by_label("Period").select_option("May 2026")
+    assert "2 of 3: 67%" in download(page, "Download report").read_text()

@@ -37,8 +37,8 @@ class StretchToCheck:
     """A guess from the site's clock."""
     video: str
     """The path of its clip or footage, which has a margin on both sides."""
-    lines: dict[str, list[str]]
-    """The directions of each."""
+    lines: dict[str, dict[str, str]]
+    """The directions of each, and whether they are left, right, up or down."""
     passages: list[dict[str, Any]]
     """Oldest first, with the false alarms and those in the margins."""
 
@@ -47,7 +47,7 @@ class StretchToCheck:
 class CameraToCheck:
     model: str
     """The one that counts now."""
-    lines: dict[str, list[str]]
+    lines: dict[str, dict[str, str]]
 
 
 class Checked(SettingsTable):

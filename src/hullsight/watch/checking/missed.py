@@ -14,7 +14,7 @@ from hullsight.media.video import decode_video
 from hullsight.watch.clips.clip import ClipRequest
 from hullsight.watch.counting.photos import camera_event
 from hullsight.watch.events.event import Event, EventKind, Record, WholeFrame
-from hullsight.watch.site.layout import Line
+from hullsight.watch.site.layout import Directions, Line
 from hullsight.watch.store.outages import known_cameras
 
 if TYPE_CHECKING:
@@ -24,8 +24,10 @@ _SLACK_S = 5.0
 """The end of a live camera's uptime is stored a little late."""
 
 
-def directions(line: Line) -> list[str]:
-    return sorted({line.direction(-1), line.direction(1)})
+def directions(line: Line) -> dict[str, str]:
+    """The site's word for each way across a line, and how that way looks in the picture."""
+    plain = line.model_copy(update={"directions": Directions()})
+    return {line.direction(side): plain.direction(side) for side in (1, -1)}
 
 
 def add_missed(service: "Service", passage: Event, clip_id: str | None = None) -> Event:

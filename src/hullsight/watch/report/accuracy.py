@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hullsight.reports.page import Section
 from hullsight.reports.table import Table
 from hullsight.watch.checking.accuracy import Accuracy
-from hullsight.watch.report.wording import UNKNOWN, rate_text, some
+from hullsight.watch.report.wording import UNKNOWN, rate_text
 
 NOT_CHECKED = "not checked"
 
@@ -16,7 +16,7 @@ def accuracy_headline(rows: Sequence[Accuracy]) -> str:
     cameras = {row.camera for row in rows}
     if not checked:
         return NOT_CHECKED
-    return "checked" if checked == cameras else f"{len(checked)} of {len(cameras)} checked"
+    return "see below" if checked == cameras else "partly checked"
 
 
 def accuracy_section(rows: Sequence[Accuracy]) -> Section:
@@ -39,6 +39,6 @@ def accuracy_section(rows: Sequence[Accuracy]) -> Section:
         "corrections, and are not adjusted by these rates."
     )
     if skipped := sum(row.skipped or 0 for row in rows):
-        text += f" The rates leave out {some(skipped, 'sample')} that could not be judged."
+        text += f" Stretches that could not be judged, and are left out: {skipped:,}."
     header = ["Camera", "Model", "Light", "Minutes", "Missed", "False"]
     return Section("Measured accuracy", text, [Table(header, cells, 3)], is_compact=True)

@@ -1,7 +1,7 @@
 // A camera's measured error rates: one table for each model that was checked.
 
 import { badge, cardHead, el, empty, muted, percent } from "./dom.js";
-import { counted, sentence } from "./format.js";
+import { sentence } from "./format.js";
 
 const share = (value) => `${(value * 100).toFixed(value > 0 && value < 0.1 ? 1 : 0)}%`;
 const EXPLAINED =
@@ -25,7 +25,7 @@ export function accuracyCard(rows, present) {
 function extent(all) {
   if (!all) return null;
   const skipped = all.skipped ? `, ${all.skipped} skipped` : "";
-  return muted(`${counted(all.stretches, "sample")}, ${all.minutes} min${skipped}`);
+  return muted(`${all.stretches} ${all.stretches === 1 ? "stretch" : "stretches"}, ${all.minutes} min${skipped}`);
 }
 
 function table(rows) {

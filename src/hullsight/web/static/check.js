@@ -2,8 +2,19 @@
 
 import { accuracyCard } from "./accuracy.js";
 import { get, latestOnly, send } from "./api.js";
-import { badge, button, cardHead, el, empty, faultText, field, fill, option } from "./dom.js";
-import { muted, toast } from "./dom.js";
+import {
+  badge,
+  button,
+  cardHead,
+  el,
+  empty,
+  faultText,
+  field,
+  fill,
+  muted,
+  option,
+  toast,
+} from "./dom.js";
 import { filterForm, menu } from "./filter-form.js";
 import { clock, date, isAdded, photo, sentence } from "./format.js";
 import { missedForm, playerPlace, typeField } from "./missed.js";
@@ -54,7 +65,7 @@ function stretchView(stretch, onDone) {
     for (const { id, row } of passages)
       row.classList.toggle("now", near.some((it) => it.id === id));
     const counts = near.filter((it) => !it.false_alarm).map(crossing);
-    const margin = !isInside(time) && (time < start_s ? "Before the sample" : "After the sample");
+    const margin = !isInside(time) && (time < start_s ? "Before the stretch" : "After the stretch");
     const text = [margin, ...counts].filter(Boolean).join(" · ");
     if (flash.textContent !== text) fill(flash, text);
   }
@@ -94,7 +105,7 @@ function stretchView(stretch, onDone) {
   const times = `${date(start_s * 1000)}, ${clock(start_s * 1000)} to ${clock(end_s * 1000)}`;
   const hint = "Was one missed? Stop the video when the middle of its hull is on the line.";
   const skip = button("Cannot tell", () => finish(null));
-  skip.title = "Skip a sample that nobody could count. The rates say how many were skipped.";
+  skip.title = "Skip a stretch that nobody could count. The rates say how many were skipped.";
   const ending = [fault, field("Light", light), skip, button("Save and next", save, "primary")];
   return el(
     ".split.checking",
@@ -103,7 +114,7 @@ function stretchView(stretch, onDone) {
       "section.card",
       cardHead("What was counted"),
       list,
-      el("p.hint.none", "Nothing was counted in this sample."),
+      el("p.hint.none", "Nothing was counted in this stretch."),
       el(".adding.changes", el("p.hint", hint), adding),
       el(".card-foot.changes", ending),
     ),
@@ -111,7 +122,7 @@ function stretchView(stretch, onDone) {
 }
 
 function passageRow(passage, isOwn, player, fault) {
-  const [state, choices] = [el("span"), el(".choices.changes", { role: "group" })];
+  const choices = el(".choices", { role: "group" });
   const type = typeField("Type", passage.label);
   const goTo = () => player.seek(seconds(passage) - FLASH_S);
 
@@ -137,8 +148,8 @@ function passageRow(passage, isOwn, player, fault) {
     const rejections = isAdded(passage)
       ? choice("Take back", { verdict: VERDICTS[1] }, Boolean(verdict))
       : VERDICTS.map((it) => choice(sentence(it), { verdict: it }, verdict === it));
-    fill(choices, choice(isAdded(passage) ? "Keep" : "Right", { false_alarm: false }, !verdict), rejections);
-    fill(state, isAdded(passage) && badge("Added", "notice"), !isOwn && badge("Outside the sample"));
+    const consent = choice(isAdded(passage) ? "Keep" : "Right", { false_alarm: false }, !verdict);
+    fill(choices, consent, rejections);
   }
 
   draw();
@@ -148,9 +159,11 @@ function passageRow(passage, isOwn, player, fault) {
     "span.lines",
     el("b", clock(passage.time)),
     `${passage.place}, ${passage.direction}`,
-    state,
+    isAdded(passage) && badge("Added", "notice"),
+    !isOwn && badge("Outside the stretch"),
   );
   const opener = el("button.passage", { type: "button", onclick: goTo }, photo(passage), words);
   opener.title = "Show it in the video";
-  return el("li", opener, (isOwn || isAdded(passage)) && el(".verdicts", choices, el(".changes", type.node)));
+  const verdicts = el(".verdicts.changes", choices, type.node);
+  return el("li", opener, (isOwn || isAdded(passage)) && verdicts);
 }

@@ -8,6 +8,7 @@ import { clipPlayer } from "./player.js";
 import { site } from "./site.js";
 
 const AROUND_S = 30;
+const ARROWS = { left: "←", right: "→", up: "↑", down: "↓" };
 let lists = 0;
 
 /** A field for a vessel's type, which suggests those in use. */
@@ -27,7 +28,8 @@ export function typeField(label, value) {
 export function missedForm(lines, where, onAdded) {
   const line = el("select", Object.keys(lines).map((name) => option(name)));
   const direction = el("select");
-  line.onchange = () => fill(direction, lines[line.value].map((name) => option(name)));
+  const arrowed = ([name, way]) => option(name, `${name} ${ARROWS[way]}`);
+  line.onchange = () => fill(direction, Object.entries(lines[line.value]).map(arrowed));
   line.onchange();
   const [type, fault] = [typeField("Type", "vessel"), faultText()];
   let isBusy = false;
@@ -71,7 +73,8 @@ export async function showMissed(onAdded, passage) {
   function play(wanted, seconds) {
     path = wanted;
     const fallback = el("p.hint", "The passage is added at the time above.");
-    player = clipPlayer(path, { autoplay: false, fallback });
+    const ontime = (now) => time.matches(":focus") || (time.value = siteTime(now * 1000));
+    player = clipPlayer(path, { autoplay: false, fallback, ontime });
     if (seconds) player.seek(seconds);
     fill(video, player.node);
   }
@@ -105,9 +108,11 @@ export async function showMissed(onAdded, passage) {
     play(`clips/${passage.id}`);
   }
   showForm();
-  const place = el(".missed", field("Camera", camera), field(`Time (${site.about.time_zone})`, time));
+  const place = [field("Camera", camera), field(`Time (${site.about.time_zone})`, time)];
   const hint = el("p.hint", "Where there is video, stop it when the hull's middle is on the line.");
-  const dialog = showDialog("Add a missed passage", el(".adding", place, hint, video, form));
+  const content = el(".adding", el(".missed.place", place), hint, video, form);
+  const dialog = showDialog("Add a missed passage", content);
+  dialog.classList.add("medium");
 }
 
 export const missedButton = (onAdded, passage) =>
