@@ -7,7 +7,7 @@ from hullsight.watch.events.event import AisStatus, Event, EventKind, Identity, 
 from hullsight.watch.reloading import reload_site
 from hullsight.watch.site.load import load_site
 from tests.support.console import CAMERA, START_S, chromium, running_console
-from tests.support.rig import LINE, needs
+from tests.support.rig import LINE, needs, stored
 
 pytestmark = pytest.mark.slow
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -57,6 +57,17 @@ def test_a_saved_rule_is_in_the_file_and_fires_and_its_alert_is_acknowledged(con
     client.patch("/alerts", json={"ids": [alerts[0]["id"]], "acknowledged": False})
     assert listed(console)["alerts"] == alerts
     assert client.patch("/alerts", json={"ids": [console.play()[0].id]}).status_code == 404
+
+
+def test_a_recount_raises_the_alerts_again_and_a_second_run_does_not(tmp_path, cli):
+    rule = '[[rules]]\nname = "Lingering"\ncameras = "north/1"\nzone = "berth"\nin_zone_s = 6\n'
+    with running_console(tmp_path, ZONE + rule) as console:
+        console.play()
+    path = console.service.site_path
+    for keys in ("", "moored_after_s = 60\n"):
+        path.write_text(path.read_text().replace("source =", f"{keys}source ="))
+        assert cli("watch", path).status == 0
+        assert [it.label for it in stored(tmp_path)[1] if it.kind == "alert"] == ["green"]
 
 
 def test_rules_that_are_typed_apply_on_a_reload_and_are_not_overwritten_before(console):

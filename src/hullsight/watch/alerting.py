@@ -37,7 +37,7 @@ class Alerting:
         event_writer: EventWriter,
         cameras: Callable[[], Iterable[CameraPipeline]],
     ) -> None:
-        self.casebook = Casebook(site.rules, site.time_zone, load_cases(store))
+        self.casebook = Casebook(site.rules, site.time_zone, load_cases(store), store.event)
         self._store, self._event_writer, self._cameras = store, event_writer, cameras
         self._saved: list[tuple[str, float, float]] | None = None
         self._alerted_s: dict[tuple[str, str], float] = {}

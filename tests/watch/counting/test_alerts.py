@@ -197,6 +197,17 @@ def test_no_ais_never_fires_unless_the_feed_was_surely_listening(tmp_path, feed)
     assert with_ais(tmp_path, rule(no_ais=True), **feed) == []
 
 
+def test_a_vessel_that_was_matched_is_not_taken_for_a_silent_one_if_it_loses_its_match(tmp_path):
+    log = Scene([SENDING], 150, VIEW).write_log(tmp_path / "ais.nmea")
+    # It stops, and its reports sail on without it.
+    script = lambda t: [(*SENDING.box(VIEW, min(t, 25)), 0.9, 0)]  # noqa: E731
+    with open_feed(AisSettings(source=str(log), silence_s=60)) as feed:
+        rules = rule(no_ais=True, ais_wait_s=5), rule(name="spared", except_mmsis=SENDING.mmsi)
+        watched = Watched(*rules, feed=feed)
+        assert watched.play(script, 100, fps=1) == []
+    assert watched.camera.counter.identify(1).status is AisStatus.NO_MATCH
+
+
 def test_lists_of_mmsis_pick_and_spare_a_vessel(tmp_path):
     listed, spared = rule(name="listed", mmsis=SENDING.mmsi), rule(except_mmsis=SENDING.mmsi)
     alerts = with_ais(tmp_path, listed, spared, rule(name="absent", mmsis=211_000_009))

@@ -1,7 +1,7 @@
 """Knows a vessel again that a rule was following, though its track broke or the service stopped."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from threading import Lock
 from zoneinfo import ZoneInfo
@@ -13,6 +13,8 @@ from hullsight.watch.store.cases import Case
 
 _STILL_S = 20.0
 """A vessel that does not go its own length in this time is looked for where it was."""
+_IN_STEP_S = 5.0
+"""How far one live camera may be ahead of another."""
 _STRAYING, _WANDERING = 0.3, 1.5
 """How far from its course it may turn up, as a share of the way: if passing, and if lingering."""
 
@@ -21,8 +23,14 @@ class Casebook:
     """Holds a site's rules and their cases, for all cameras. Any thread may replace `rules`."""
 
     def __init__(
-        self, rules: Iterable[Rule] = (), zone: ZoneInfo | None = None, cases: Iterable[Case] = ()
+        self,
+        rules: Iterable[Rule] = (),
+        zone: ZoneInfo | None = None,
+        cases: Iterable[Case] = (),
+        is_logged: Callable[[str], object] = bool,
     ) -> None:
+        """`is_logged` says whether the store has the alert of an id."""
+        self._is_logged = is_logged
         self.rules, self.zone = tuple(rules), zone or ZoneInfo("UTC")
         self._cases, self._lock = tuple(cases), Lock()
 
@@ -30,10 +38,6 @@ class Casebook:
         with self._lock:
             self._cases += (case,)
         return case
-
-    def remove(self, case: Case) -> None:
-        with self._lock:
-            self._cases = tuple(it for it in self._cases if it is not case)
 
     def age(self, camera: str, seconds: float) -> None:
         """The camera has looked for so long. Time in which it was blind ends no case."""
@@ -60,17 +64,27 @@ class Casebook:
             for case in self._cases
             if (case.camera, case.rule) == (newcomer.camera, rule.name)
             and case.seen_s != newcomer.seen_s
+            and case.seen_s - newcomer.seen_s <= MOORED_MEMORY_S
         }
         nearest = min(misses, key=misses.__getitem__, default=None)
-        return nearest if nearest and misses[nearest] <= 1 else None
+        if not nearest or misses[nearest] > 1:
+            return None
+        if nearest.seen_s > newcomer.seen_s:  # A recording is replayed, perhaps for a recount.
+            nearest.has_alerted = self._stands(nearest)
+        return nearest
 
     def has_alerted_for(self, rule: Rule, mmsi: int, time_s: float) -> bool:
         """Whether it has on any camera, within its cool-down."""
         return any(
             (case.rule, case.mmsi, case.has_alerted) == (rule.name, mmsi, True)
             and abs(time_s - case.there_s) <= rule.cool_down_s
+            and (case.seen_s <= time_s + _IN_STEP_S or self._stands(case))
             for case in self._cases
         )
+
+    def _stands(self, case: Case) -> bool:
+        """A recount takes the old alerts out of the log."""
+        return case.has_alerted and bool(self._is_logged(case.id))
 
 
 def _miss(case: Case, newcomer: Case, may_turn: bool) -> float:

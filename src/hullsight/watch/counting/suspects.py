@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _SETTLED_S = 3.0
 """How long a type, a length or an MMSI must stand, since the first answers are the worst."""
+_KNOWN_S = 10.0
+"""A vessel that has held one MMSI this long keeps it for the rules, if its match is lost."""
 _LAST_CHANCE = 1 / 3
 """The share of `ais_wait_s` that is enough for a vessel which has gone from sight."""
 _BEFORE_LINE_S, _PAST_LINE_S = 10.0, 2.0
@@ -65,6 +67,9 @@ class Suspect:
         self._with_length = Identity()
         """Its last identity with a length, which is unknown while the picture's edge cuts it."""
         self._alert: Event | None = None
+        self._mmsi = case.mmsi if case else None
+        self._match: tuple[int | None, float] = None, 0.0
+        """Its present MMSI, and since when."""
 
     @property
     def pending_s(self) -> float | None:
@@ -79,13 +84,13 @@ class Suspect:
             self._follow_line(look)
         elif look.shot:
             self._follow_zone(look, look.shot)
+        self._note_match(identity := look.vessel.identity, look.time_s)
         if not (case := self.case):
             return
-        identity = look.vessel.identity
         if look.shot:
             now = look.as_case(self._camera, self.rule)
             case.seen_s, case.box, case.velocity = now.seen_s, now.box, now.velocity
-            case.mmsi, case.missed_s = identity.mmsi or case.mmsi, 0
+            case.mmsi, case.missed_s = self._mmsi or case.mmsi, 0
         if identity.length_m is not None:
             self._with_length = identity
         if self._alert:
@@ -94,9 +99,16 @@ class Suspect:
             is_known = identity.mmsi and self._casebook.has_alerted_for(
                 self.rule, identity.mmsi, look.time_s
             )
-            case.has_alerted = True
+            case.has_alerted, case.mmsi = True, identity.mmsi or case.mmsi
             if not (is_known or is_repeat(self)):
                 yield self._raise(look, case, self._evidence, identity)
+
+    def _note_match(self, identity: Identity, time_s: float) -> None:
+        mmsi, since_s = self._match
+        if identity.mmsi != mmsi:
+            self._match = identity.mmsi, time_s
+        elif mmsi and time_s - since_s >= _KNOWN_S:
+            self._mmsi = mmsi
 
     def _follow_line(self, look: Look) -> None:
         rule = self.rule
@@ -177,7 +189,7 @@ class Suspect:
         if rule.no_ais:
             unmatched_s = look.identifier.unmatched_s(track.id) if look.identifier else 0
             return unmatched_s >= rule.ais_wait_s * (_LAST_CHANCE if look.is_gone else 1)
-        if rule.except_mmsis and not identity.mmsi:
+        if rule.except_mmsis and not (identity.mmsi or self._mmsi):
             return look.is_gone or look.time_s - track.first_seen_s >= rule.ais_wait_s
         return True
 
@@ -190,8 +202,8 @@ class Suspect:
             and (not rule.length_above_m or length_m - error_m > rule.length_above_m)
             and (not rule.length_below_m or length_m + error_m < rule.length_below_m)
             and (not rule.mmsis or identity.mmsi in rule.mmsis)
-            and identity.mmsi not in rule.except_mmsis
-            and (not rule.no_ais or identity.status is AisStatus.NO_MATCH)
+            and (identity.mmsi or self._mmsi) not in rule.except_mmsis
+            and (not rule.no_ais or (identity.status is AisStatus.NO_MATCH and not self._mmsi))
         )
 
     def _seen(self, look: Look, shot: Shot) -> Record:

@@ -44,7 +44,10 @@ export async function alertsView(signal) {
     State(alert) {
       if (alert.acknowledged_time) return muted("Acknowledged");
       if (!site.about.may_change) return badge("Open", "bad");
-      return button("Acknowledge", (event) => (event.stopPropagation(), acknowledge([alert], true)));
+      return button("Acknowledge", (event) => {
+        event.stopPropagation(); // Or its row would open.
+        acknowledge([alert], true);
+      });
     },
   };
 
@@ -55,7 +58,8 @@ export async function alertsView(signal) {
     offer(form.elements.rule, rules);
     offer(form.elements.camera, site.state.cameras.map(({ name }) => name));
     const open = alerts.filter((alert) => !alert.acknowledged_time);
-    const all = button(`Acknowledge these ${open.length}`, () => acknowledge(open, true), "changes");
+    const label = `Acknowledge these ${open.length}`;
+    const all = button(label, () => acknowledge(open, true), "changes");
     fill(head, el("h2", "Alerts"), open.length > 1 && all);
     const table = logTable(alerts, "alert", (alert) => showAlert(alert, acknowledge), columns);
     fill(log, alerts.length ? table : nothing(form), pages.buttons(next));
@@ -97,7 +101,8 @@ function showAlert(alert, acknowledge) {
     Length: measure(alert.length_m, alert.length_error_m, "m", 0),
     Acknowledged: alert.acknowledged_time && moment(alert.acknowledged_time),
   });
-  const settle = (acknowledged) => () => acknowledge([alert], acknowledged).then(() => dialog.close());
+  const settle = (acknowledged) => () =>
+    acknowledge([alert], acknowledged).then(() => dialog.close());
   const action = alert.acknowledged_time
     ? button("Open again", settle(false))
     : button("Acknowledge", settle(true), "primary");

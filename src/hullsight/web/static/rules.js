@@ -15,7 +15,7 @@ export async function rulesCard(signal) {
     /** `old` is null for a new rule, and `saved` is null for one that is removed. */
     function edit(old) {
       async function save(saved) {
-        const rules = old ? known.rules.map((it) => (it === old ? saved : it)) : [...known.rules, saved];
+        const rules = known.rules.map((it) => (it === old ? saved : it)).concat(old ? [] : saved);
         await send("PUT", "rules", { rules: rules.filter(Boolean) }, { "If-Match": version });
         dialog.close();
         toast(saved ? "Saved to the site file, and in use from now on." : "The rule is removed.");
@@ -31,7 +31,7 @@ export async function rulesCard(signal) {
       return el("li", el("h3", rule.name), change, muted(inWords(rule)));
     }
 
-    const none = empty("No rules yet", "A rule alerts you to speeding, lingering or a blind camera.");
+    const none = empty("No rules yet", "A rule tells you of speeding, lingering or no AIS.");
     const reach = known.notifications
       ? `Alerts also go to ${counted(known.notifications, "recipient")} in the site file.`
       : "For mail or a message on a phone, add [[notifications]] to the site file.";
@@ -79,7 +79,7 @@ const listed = (input, between) =>
   input.value.split(between).map((each) => each.trim()).filter(Boolean);
 const common = (lists) => (lists[0] ?? []).filter((it) => lists.every((list) => list.includes(it)));
 
-/** Offer `choices`, which are pairs of a value and its text, and keep what was chosen if it stays. */
+/** Offer pairs of a value and its text, and keep what was chosen if it is among them. */
 function reoffer(select, choices, chosen) {
   fill(select, choices.map(([value, words]) => option(value, words)));
   select.value = choices.some(([value]) => value === chosen) ? chosen : choices[0][0];
@@ -88,7 +88,10 @@ function reoffer(select, choices, chosen) {
 function ruleForm(old, known, save) {
   const rule = old ?? { cameras: [known.cameras[0]?.name], types: [], hours: [] };
   const name = el("input", { value: rule.name ?? "", required: true, maxLength: 80 });
-  const cameras = group("Cameras", known.cameras.map((it) => tick(it.name, rule.cameras.includes(it.name))));
+  const cameras = group(
+    "Cameras",
+    known.cameras.map((it) => tick(it.name, rule.cameras.includes(it.name))),
+  );
   const [place, direction, types, fault] = [el("select"), el("select"), group(), faultText()];
   const inputs = {
     speed: number(rule.speed_above_kn),
@@ -102,7 +105,8 @@ function ruleForm(old, known, save) {
     coolDown: number(minutes(rule.cool_down_s), "10"),
   };
   const noAis = tick("Only with no AIS match", Boolean(rule.no_ais));
-  const [way, stay] = [field("Direction", direction), field("In the zone for, in minutes", inputs.stay)];
+  const way = field("Direction", direction);
+  const stay = field("In the zone for, in minutes", inputs.stay);
   const [blind, lacks] = [field("Blind for, in minutes", inputs.blind), el("p.hint")];
   const vessel = el(
     ".rule-fields",
@@ -180,7 +184,10 @@ function ruleForm(old, known, save) {
     event.preventDefault();
     save(entered()).catch(tell);
   }
-  const remove = () => confirm(`Remove ${old.name}? Its alerts stay in the log.`) && save(null).catch(tell);
+  const remove = () =>
+    confirm(`Remove ${old.name}? Its alerts stay in the log.`) && save(null).catch(tell);
+  const times = [field("Hours", inputs.hours), field("Cool-down, in minutes", inputs.coolDown)];
+  const actions = [old && button("Remove", remove, "danger"), el("button.primary", "Save")];
   return el(
     "form",
     { onsubmit, autocomplete: "off" },
@@ -188,8 +195,8 @@ function ruleForm(old, known, save) {
       ".rule-form",
       el(".rule-fields", field("Name", name), field("Alert when", place), cameras, blind),
       vessel,
-      el(".rule-fields", field("Hours", inputs.hours), field("Cool-down, in minutes", inputs.coolDown)),
+      el(".rule-fields", times),
     ),
-    el(".card-foot", fault, old && button("Remove", remove, "danger"), el("button.primary", "Save")),
+    el(".card-foot", fault, actions),
   );
 }
