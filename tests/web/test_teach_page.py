@@ -80,13 +80,14 @@ def test_labelling_by_mouse(page, console):
     press(page, "Undo")
     assert [label for label, *_ in saved(page, console)] == ["red", MARKUP]
     press(page, "Redo")
-    press(page, "Mark complete")
+    page.get_by_role("button", name="Mark complete").dblclick(delay=200)
     expect(page.locator(".why")).to_contain_text("Motion with no box")
     page.get_by_label("Show").select_option("complete")
     expect(page.locator(".why")).to_contain_text("Broken track")
     page.reload()
     expect(page.locator(".board .box")).to_have_text([MARKUP])
-    assert frames.find_frame(console.service.store, "a").status is Status.COMPLETE
+    kept = frames.find_frames(console.service.store, "south")
+    assert [frame.status for frame in kept] == ["complete", "offered"]
 
 
 def test_labelling_by_keys(page, console):

@@ -56,7 +56,7 @@ export class Labeller {
   #listed;
 
   constructor(frame, types, { onChange, go, signal }) {
-    Object.assign(this, { frame, types, go });
+    Object.assign(this, { frame, types, go, signal });
     this.labels = new Labels(frame, () => (this.#show(), onChange()), signal);
     this.board = new Board(frame, pictureOf(frame), {
       onSelect: (index) => this.#select(index),
@@ -79,7 +79,7 @@ export class Labeller {
   }
 
   /** Gives whether the key meant something. */
-  press({ key, shiftKey, ctrlKey, metaKey }) {
+  press({ key, shiftKey, ctrlKey, metaKey, repeat }) {
     const { labels, board } = this;
     if (board.isDragging) return key === "Escape" && !board.cancel();
     const [index, count] = [this.#selected, this.#boxes.length];
@@ -102,8 +102,8 @@ export class Labeller {
       "[": () => count && this.#select((Math.max(index, 0) + count - 1) % count),
       f: () => this.#closeIn(),
       b: () => this.#addInMiddle(),
-      c: () => this.#finish("complete"),
-      x: () => this.#discard(),
+      c: () => repeat || this.#finish("complete"),
+      x: () => repeat || this.#discard(),
       n: () => this.go(1),
       p: () => this.go(-1),
     };
@@ -198,10 +198,10 @@ export class Labeller {
       el("p.hint", `Mark it complete once every vessel has a box, and nothing else has.${left}`),
       button("Previous", () => this.go(-1)),
       button("Next", () => this.go(1)),
-      now.status !== "discarded" && button("Discard", () => this.#discard(), "danger.changes"),
+      now.status !== "discarded" && button("Discard", once(() => this.#discard()), "danger.changes"),
       isOpen
-        ? button("Mark complete", () => this.#finish("complete"), "primary.changes")
-        : button("Reopen", reopen, "changes"),
+        ? button("Mark complete", once(() => this.#finish("complete")), "primary.changes")
+        : button("Reopen", once(reopen), "changes"),
     );
   }
 
@@ -314,9 +314,11 @@ export class Labeller {
 
   async #finish(status) {
     this.labels.change({ status });
-    if (await this.labels.save()) this.go(1, { isDone: true });
+    if ((await this.labels.save()) && !this.signal.aborted) this.go(1, { isDone: true });
   }
 }
 
+/** The second half of a double click would fall on the next frame, which nobody has seen. */
+const once = (action) => (click) => click.detail > 1 || action();
 const isUnsure = (box) => box.kind === "unsure";
 const footKey = ({ status, boxes }) => `${status} ${boxes.filter(isUnsure).length}`;
