@@ -36,6 +36,8 @@ class TrackedFrame:
     """The ids of the visible tracks that are a second box on another's hull."""
     confident: Detections
     """The detections that reach the model's threshold, and that the masks let through."""
+    faint: Detections
+    """Those below the threshold that the masks let through."""
     masks: Masks
 
     @cached_property
@@ -114,8 +116,9 @@ class VideoTracker:
         else:
             tracks = self._large_enough(self.tracker.update(found, time_s, frame.shape))
             self._doubles.update(tracks)
-        confident = found[found.scores >= self.conf]
-        return TrackedFrame(frame, time_s, view, tracks, self._doubles.ids, confident, self.masks)
+        confident, faint = found[found.scores >= self.conf], found[found.scores < self.conf]
+        doubles = self._doubles.ids
+        return TrackedFrame(frame, time_s, view, tracks, doubles, confident, faint, self.masks)
 
     def _wanted_or_followed(self, found: Detections, only: frozenset[str]) -> Detections:
         """Such a model's other classes may be no vessels, so they only vote on present tracks."""

@@ -91,6 +91,8 @@ def count_recordings(
             tables["cameras"][0]["start"] = datetime.fromtimestamp(0, UTC)
             site = to_site(tables, folder)
             files = find_recordings(site.cameras[0], site.time_zone, groups)
+        if not out:  # Nobody could label them.
+            site = site.model_copy(update={"keep_frames_mb": 0})
         name, detector = site.cameras[0].name, open_detector(site)
         if out:
             _prepare(out, tables, overwrite)

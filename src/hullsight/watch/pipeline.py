@@ -23,6 +23,7 @@ from hullsight.watch.site.layout import CameraLayout
 from hullsight.watch.site.settings import CameraSettings
 from hullsight.watch.status import CameraStatus, Snapshot, State
 from hullsight.watch.store.store import Store
+from hullsight.watch.teaching.scout import Scout
 from hullsight.watch.uptime import UptimeLog
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,7 @@ class CameraPipeline(ABC):
         self._state, self._lag_s, self._utc_s = State.CONNECTING, 0.0, -math.inf
         self._frames_decoded = self._frames_detected = self._reconnections = 0
         self.snapshot: Snapshot | None = None
+        self.scout: Scout | None = None
         self.failure: Exception | None = None
         """Why some of its recordings could not be counted."""
         self.thread = Worker(self._run, f"camera {self.settings.name}", self._stopping)
@@ -131,6 +133,8 @@ class CameraPipeline(ABC):
         else:
             self.counter.alerts.note_sight(self._utc_s)
             self._uptime.see(frame, self._utc_s, records)
+            if self.scout:
+                self.scout.see(tracked, self._video.conf)
         self.footage.note(tracked, self._clips.held(self.footage))
 
         shown = tuple(filter(self.counter.type_filter.wants, tracked.tracks))

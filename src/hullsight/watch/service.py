@@ -40,6 +40,9 @@ from hullsight.watch.site.secrets import fill_in, from_environment
 from hullsight.watch.site.settings import CameraSettings, Site
 from hullsight.watch.store.database import sole_service
 from hullsight.watch.store.store import Store
+from hullsight.watch.teaching.gatherer import Gatherer
+from hullsight.watch.teaching.misses import NearMisses
+from hullsight.watch.teaching.scout import Scout
 
 # What needs the `watch` extra is imported only for sites that use it, so the demo runs without.
 if TYPE_CHECKING:
@@ -72,6 +75,7 @@ class Service:
     sink_workers: Sequence[SinkWorker] = ()
     followers: dict[str, list[Callable[[Site], None]]] = field(default_factory=dict)
     casebook: Casebook = field(default_factory=Casebook)
+    gatherer: Gatherer = field(init=False)
     changing: RLock = field(default_factory=RLock)
     """Held while the site changes."""
     sampler: Sampler = field(init=False)
@@ -117,6 +121,7 @@ class Service:
             pipeline = RecordedCamera(files, *parts)
         else:
             pipeline = LiveCamera(self.pauses, *parts)
+        pipeline.scout = Scout(camera.name, self.gatherer.submit, self.gatherer.is_on)
         return pipeline
 
     def replace_sinks(self, site: Site) -> None:
@@ -189,6 +194,12 @@ def running_service(
         alerting = Alerting(site, store, event_writer, lambda: service.cameras.values())
         service.casebook = stack.enter_context(closing(alerting)).casebook
         service.follow("rules", alerting.take_up)
+
+        near_misses = NearMisses(store, service.clips, lambda: service.cameras)
+        service.gatherer = Gatherer(store, site, near_misses)
+        stack.callback(service.gatherer.close)
+        for key in ("keep_frames_mb", "keep_photos_days"):
+            service.follow(key, service.gatherer.configure)
 
         closed = Signal()
         Worker(lambda: pauses.beat_until(closed), "pause detector", closed).start()
