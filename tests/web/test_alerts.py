@@ -79,6 +79,20 @@ def test_rules_that_are_typed_apply_on_a_reload_and_are_not_overwritten_before(c
     assert listed(console)["alerts"] == []
 
 
+def test_a_rule_may_name_a_type_that_people_have_taught(console):
+    [passage] = console.play()
+    console.client.patch(f"/passages/{passage.id}", json={"label": "tug"}).raise_for_status()
+    assert console.client.get("/rules").json()["cameras"][0]["types"] == [
+        "red",
+        "green",
+        "blue",
+        "tug",
+    ]
+    console.client.put(
+        "/rules", json={"rules": [LINGERING | {"types": ["Tug"]}]}
+    ).raise_for_status()
+
+
 def test_no_change_leaves_a_rule_that_cannot_fire(console):
     client, path = console.client, console.service.site_path
     text, setup = path.read_text(), client.get(f"{CAMERA}/setup").json()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 EXTRAS = {
     "train": ("filelock", "onnx", "safetensors", "timm", "torch", "torchvision"),
     "watch": (
-        "anyio", "fastapi", "httpx", "m3u8", "paho", "prometheus_client", "pyais",
+        "anyio", "apprise", "fastapi", "httpx", "m3u8", "paho", "prometheus_client", "pyais",
         "pyproj", "python_multipart", "starlette", "tomlkit", "uvicorn",
     ),
     "openvino": ("openvino",),

@@ -14,12 +14,12 @@ from hullsight.inference.detector import Detector
 from hullsight.inference.options import DetectorOptions
 from hullsight.watch.pipeline import CameraPipeline
 from hullsight.watch.recorded_camera import find_recordings
+from hullsight.watch.rule_types import check_types
 from hullsight.watch.service import Service, check_surroundings
 from hullsight.watch.site.edit import with_camera_changes
 from hullsight.watch.site.layout import CameraLayout
 from hullsight.watch.site.load import load_site, parse_site, read_site_text, write_site_text
 from hullsight.watch.site.passwords import load_passwords
-from hullsight.watch.site.rules import check_types
 from hullsight.watch.site.settings import CameraSettings, Site
 from hullsight.watch.tables import SettingsTable
 
@@ -87,7 +87,7 @@ def _apply(service: Service, wanted: Site, save: Callable[[], None] = lambda: No
         check_surroundings(site)
         detector = service.detectors.of_site(site)
         detectors = {it.name: service.detectors.of_camera(site, it) for it in site.cameras}
-        check_types(site.rules, {name: it.card.classes for name, it in detectors.items()})
+        check_types(site.rules, detectors, service.store)
         starting = [it for it in site.cameras if _must_start(service, it, detectors[it.name])]
         files = {it.name: find_recordings(it, site.time_zone) for it in starting if not it.is_live}
         save()

@@ -33,12 +33,13 @@ from hullsight.watch.recorded_camera import (
     UnreadableError,
     find_recordings,
 )
+from hullsight.watch.rule_types import check_types
 from hullsight.watch.sinks.json_lines import JsonLines
 from hullsight.watch.sinks.worker import Sink, SinkWorker, hand_over_backlogs
-from hullsight.watch.site.rules import check_types
 from hullsight.watch.site.secrets import fill_in, from_environment
 from hullsight.watch.site.settings import CameraSettings, Site
 from hullsight.watch.store.database import sole_service
+from hullsight.watch.store.search import known_values
 from hullsight.watch.store.store import Store
 from hullsight.watch.teaching.gatherer import Gatherer
 from hullsight.watch.teaching.misses import NearMisses
@@ -168,10 +169,11 @@ def running_service(
     check_surroundings(site)
     detectors, pauses, stopping = Detectors(detector), PauseDetector(), stopping or Signal()
     chosen = {camera.name: detectors.of_camera(site, camera) for camera in site.cameras}
-    check_types(site.rules, {name: it.card.classes for name, it in chosen.items()})
     with ExitStack() as stack:
         stack.enter_context(sole_service(site.store))
         store = stack.enter_context(closing(Store(site.store, site.time_zone)))
+        # Removing a type's examples must not keep the service from starting after a power cut.
+        check_types(site.rules, chosen, store, also=known_values(store, "label"))
         feed = None
         if site.ais:
             from hullsight.watch.ais.feed import open_feed

@@ -14,6 +14,7 @@ from hullsight.watch.events.periods import iso_time
 from hullsight.watch.pipeline import CameraPipeline
 from hullsight.watch.reloading import Changes, edit_site
 from hullsight.watch.rule_edits import require_unedited, with_rules
+from hullsight.watch.rule_types import possible_types
 from hullsight.watch.service import Service
 from hullsight.watch.site.rules import Rule
 from hullsight.watch.store.alerts import (
@@ -23,6 +24,7 @@ from hullsight.watch.store.alerts import (
     count_open,
     find_alerts,
 )
+from hullsight.watch.store.store import Store
 from hullsight.watch.tables import SettingsTable
 
 
@@ -63,7 +65,7 @@ class CameraChoices:
     lines: dict[str, tuple[str, str]]
     """Each with its two directions."""
     zones: list[str]
-    types: tuple[str, ...]
+    types: list[str]
     is_calibrated: bool
 
 
@@ -106,7 +108,7 @@ def alert_routes(service: Service) -> APIRouter:
         """As in the site file, with what they can name."""
         with service.changing:
             site, response.headers["ETag"] = service.site, version()
-            cameras = list(map(_choices, service.cameras.values()))
+            cameras = [_choices(camera, store) for camera in service.cameras.values()]
         return Rules(site.rules, cameras, site.ais is not None, len(site.notifications))
 
     @routes.put("/rules")
@@ -125,12 +127,12 @@ def alert_routes(service: Service) -> APIRouter:
     return routes
 
 
-def _choices(camera: CameraPipeline) -> CameraChoices:
+def _choices(camera: CameraPipeline, store: Store) -> CameraChoices:
     settings = camera.settings
     return CameraChoices(
         settings.name,
         {line.name: (line.direction(1), line.direction(-1)) for line in settings.lines},
         [zone.name for zone in settings.zones],
-        camera.detector.card.classes,
+        possible_types(camera.detector, store),
         settings.calibration is not None,
     )

@@ -1,15 +1,13 @@
 """Defines the site file's `[[rules]]` and `[[notifications]]`, and refuses what cannot fire."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import product
 from typing import TYPE_CHECKING, Annotated, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
-from hullsight.core.errors import InputError
 from hullsight.watch.tables import Name, SettingsTable, Variable, require_unique
 
 if TYPE_CHECKING:
@@ -137,19 +135,8 @@ def check_rules(
         for name in sorted({*each.rules} - {*names}):
             raise ValueError(
                 f"the notification {each.url_env} names a rule '{name}' that the site lacks "
-                f"({_choice(names)})"
+                f"({choice(names)})"
             )
-
-
-def check_types(rules: Iterable[Rule], classes: Mapping[str, Collection[str]]) -> None:
-    """Refuse a type that is not among the `classes` of the model of each of a rule's cameras."""
-    for rule in rules:
-        for camera, name in product(rule.cameras, rule.types):
-            if name.casefold() not in map(str.casefold, classes[camera]):
-                raise InputError(
-                    f"The rule '{rule.name}' names the type '{name}', which the model of camera "
-                    f"'{camera}' never gives ({_choice(classes[camera])}). Change the rule."
-                )
 
 
 def _lacks(rule: Rule, cameras: dict[str, "CameraSettings"], has_ais: bool) -> Iterator[str]:
@@ -157,23 +144,24 @@ def _lacks(rule: Rule, cameras: dict[str, "CameraSettings"], has_ais: bool) -> I
         yield f"{keys[0]} needs an AIS feed: add an [ais] table"
     for name in rule.cameras:
         if not (camera := cameras.get(name)):
-            yield f"there is no camera '{name}' ({_choice(cameras)}). Change the rule first"
+            yield f"there is no camera '{name}' ({choice(cameras)}). Change the rule first"
             continue
         kind, shapes = ("line", camera.lines) if rule.line else ("zone", camera.zones)
         if rule.place and rule.place not in (places := [shape.name for shape in shapes]):
             yield (
-                f"camera '{name}' has no {kind} '{rule.place}' ({_choice(places)}). "
+                f"camera '{name}' has no {kind} '{rule.place}' ({choice(places)}). "
                 "Change the rule first"
             )
         for line in (line for line in camera.lines if line.name == rule.line):
             ways = line.direction(1), line.direction(-1)
             if rule.direction and rule.direction not in ways:
-                yield f"'{line.name}' has no direction '{rule.direction}' ({_choice(ways)})"
+                yield f"'{line.name}' has no direction '{rule.direction}' ({choice(ways)})"
         if (keys := rule.given([*_MEASURED, *_BY_AIS])) and not camera.calibration:
             yield f"{keys[0]} needs a calibration: add one to camera '{name}'"
         if rule.blind_for_s and not camera.is_live:
             yield f"blind_for_s is for live cameras, and '{name}' plays recordings"
 
 
-def _choice(names: Iterable[str]) -> str:
+def choice(names: Iterable[str]) -> str:
+    """What could have been named, for a message."""
     return "it has " + (", ".join(f"'{name}'" for name in names) or "none")
