@@ -22,6 +22,7 @@ from hullsight.watch.examples.classifier import Classifier
 from hullsight.watch.examples.embedder import EMBEDDER, Embedder
 
 SCORED_DAYS = {"town": ("0105", "1012"), "river": ("0820", "0821", "0822"), "web": ("a", "b")}
+STRANGERS = ("sailboats", "kayaks", "destroyers", "submarines")
 EXAMPLES = 5
 
 
@@ -58,13 +59,19 @@ def examples_of(table: Table, label: str, scene: str, day: str, rng: np.random.G
     return pool[np.argsort(table.scenes[pool] != scene, kind="stable")][:EXAMPLES]
 
 
+def classifier_of(
+    table: Table, taught: list[str], scene: str, day: str, rng: np.random.Generator
+) -> Classifier:
+    chosen = np.concatenate([examples_of(table, it, scene, day, rng) for it in taught])
+    return Classifier(list(table.stills[chosen]), table.labels[chosen].tolist())
+
+
 def trial(
     table: Table, scene: str, taught: list[str], rng: np.random.Generator
 ) -> Iterator[tuple[str, str | None]]:
     """Each scored passage's true type, and the name that it gets."""
     for day in SCORED_DAYS[scene]:
-        chosen = np.concatenate([examples_of(table, it, scene, day, rng) for it in taught])
-        classifier = Classifier(list(table.stills[chosen]), table.labels[chosen].tolist())
+        classifier = classifier_of(table, taught, scene, day, rng)
         for row in np.flatnonzero(table.days == day):
             yield table.labels[row], classifier.name(table.tracks[row])
 
@@ -94,6 +101,11 @@ def report(table: Table, scene: str, draws: int) -> None:
         alone, others = trials([label]), [it for it in types if it != label]
         cells = share(everything, [label]), share(alone, [label]), share(alone, others, label)
         print(f"| {label} | {np.sum(labels == label)} | {' | '.join(cells)} |")
+    if scene != "web":
+        strangers = table.tracks[np.isin(table.labels, STRANGERS)]
+        classifiers = [classifier_of(table, types, scene, "", rng) for _ in range(draws)]
+        renamed = [np.mean([bool(it.name(each)) for each in strangers]) for it in classifiers]
+        print(f"All taught: {spread(renamed)}% of {', '.join(STRANGERS)} renamed")
     for count in (1, 3, 5):
         right, renamed = [], []
         for _ in range(draws):

@@ -22,6 +22,7 @@ from hullsight.web.camera_settings import camera_settings_routes
 from hullsight.web.cameras import camera_routes
 from hullsight.web.checks import check_routes
 from hullsight.web.clips import clip_routes
+from hullsight.web.examples import example_routes
 from hullsight.web.guard import STATIC
 from hullsight.web.health import health_routes
 from hullsight.web.passages import passage_routes
@@ -64,6 +65,7 @@ def console_app(service: Service) -> FastAPI:
     app.include_router(camera_settings_routes(service))
     app.include_router(camera_routes(service))
     app.include_router(passage_routes(service))
+    app.include_router(example_routes(service))
     app.include_router(teach_routes(service))
     app.include_router(alert_routes(service))
     app.include_router(clip_routes(service.clips))

@@ -10,7 +10,7 @@ from hullsight.watch.examples.embedder import unit
 
 FEWEST_EXAMPLES = 3
 """A type with fewer names nothing, so that one correction does not. It still keeps others off."""
-LIKENESS = (0.45, 0.42, 0.36, 0.3, 0.24, 0.18)
+LIKENESS = (0.45, 0.45, 0.42, 0.38, 0.3, 0.18)
 """The cosine that a vessel needs, where one type is in use, two, and so on. The more of its
 traffic a site has named, the less likely a vessel is to be of none of those types."""
 

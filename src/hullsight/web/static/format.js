@@ -59,6 +59,8 @@ export const isAdded = (passage) => passage.detail === "added by a person";
 export function vesselType(passage) {
   const verdict = ["False alarm", passage.verdict].filter(Boolean).join(": ");
   if (passage.false_alarm) return [el("s", passage.label), " ", badge(verdict, "bad")];
+  if (passage.label_source === "examples")
+    return [el("b", passage.label), " ", badge("From examples")];
   const isCorrected = passage.label !== passage.detected_label;
   return [el("b", passage.label), isCorrected && [" ", badge(isAdded(passage) ? "Added" : "Corrected")]];
 }

@@ -2,6 +2,7 @@
 
 import { send } from "./api.js";
 import { button, el, facts, faultText, fill, showDialog, toast } from "./dom.js";
+import { exampleOutcome, typeSource } from "./examples.js";
 import { identity, isAdded, measure, moment, photo, score } from "./format.js";
 import { missedButton, typeField } from "./missed.js";
 import { boxes } from "./overlay.js";
@@ -16,7 +17,7 @@ export function showPassage(passage, onCorrected) {
     try {
       const saved = await (await send("PATCH", `passages/${passage.id}`, change)).json();
       dialog.close();
-      toast(tell(saved));
+      toast(tell(saved) + (change.label ? await exampleOutcome(saved) : ""));
       onCorrected();
     } catch (error) {
       fill(fault, error.message);
@@ -75,6 +76,7 @@ function passageFacts(passage) {
     "Detected as":
       passage.detected_label &&
       passage.detected_label + (passage.score ? `, ${score(passage.score)}` : ""),
+    "Type from": typeSource(passage),
     Model: passage.model,
     Verdict: passage.verdict,
     [isAdded(passage) ? "Added" : "Corrected"]:

@@ -2,14 +2,15 @@
 
 import { get } from "./api.js";
 import { badge, button, cardHead, el, empty, field, fill, listen, muted, option, toast } from "./dom.js";
+import { examplesPanel } from "./examples.js";
+import { exportButton } from "./export.js";
 import { moment, sentence } from "./format.js";
 import { Labeller, pictureOf, STATUSES } from "./labeller.js";
-import { exportButton } from "./export.js";
 import { site } from "./site.js";
 import { trainPanel } from "./train.js";
 
 /** Each takes the view's abort signal, and gives an element that goes below the frames. */
-const PANELS = [trainPanel];
+const PANELS = [examplesPanel, trainPanel];
 
 const REFRESH_MS = 5000;
 const SHOWN = {
