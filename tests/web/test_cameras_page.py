@@ -49,6 +49,11 @@ def test_a_first_camera_is_tested_added_drawn_on_changed_and_removed(page, tmp_p
         press(page, "Change north <mole>")
         press(page, "Remove")
         expect(page.get_by_role("heading", name="Add your first camera")).to_be_visible()
+        for view in page.locator("nav a").all_text_contents():
+            page.get_by_role("link", name=view, exact=True).click()
+            page.reload()
+            expect(page.locator("main > :not(noscript)").first).to_be_visible()
+            expect(page.get_by_text("This cannot be shown"), view).to_have_count(0)
     assert load_site(path).cameras == ()
 
 
