@@ -133,6 +133,7 @@ def test_a_refused_edit_leaves_the_file_and_an_undone_one_restores_it(tmp_path, 
             edit_camera(fed.service, "north", {"model": model})
             names = [it.detector.card.name for it in fed.service.cameras.values()]
             assert names == [name, "colours"]
+            assert ("cargo" in fed.service.classes) == bool(model)
     assert path.read_text() == typed
 
 

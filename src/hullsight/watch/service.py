@@ -89,6 +89,12 @@ class Service:
     def clips(self) -> ClipKeeper:
         return self.event_writer.clips
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Those of the site's model, and then any others that a camera's own model has."""
+        detectors = [self.detector, *(camera.detector for camera in self.cameras.values())]
+        return tuple(dict.fromkeys(name for each in detectors for name in each.card.classes))
+
     def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Until `stopping` is set or, where all sources are files, until they end."""
         while not self.stopping.is_set():

@@ -102,7 +102,7 @@ class Choices:
 
 
 def passage_routes(service: Service) -> APIRouter:
-    routes, store, classes = APIRouter(), service.store, service.detector.card.classes
+    routes, store = APIRouter(), service.store
 
     @routes.get("/passages")
     def passages(query: Annotated[PageParameters, Query()]) -> Page:
@@ -134,7 +134,7 @@ def passage_routes(service: Service) -> APIRouter:
     def correct(id: str, correction: Correction) -> EventJson:
         """Change its type, or mark it as a false alarm. Sinks get a `revised` event."""
         label = correction.label and _settle_spelling(
-            store, classes, stored_passage(id), correction.label
+            store, service.classes, stored_passage(id), correction.label
         )
         is_false, verdict = correction.false_alarm, correction.verdict
         return _or_404(
@@ -151,7 +151,7 @@ def passage_routes(service: Service) -> APIRouter:
             place=missed.line,
             direction=missed.direction,
         )
-        label = _settle_spelling(store, classes, passage, missed.label)
+        label = _settle_spelling(store, service.classes, passage, missed.label)
         return add_missed(service, replace(passage, label=label), missed.clip).to_json()
 
     @routes.get("/photos/{id}", response_class=Response)
@@ -187,7 +187,7 @@ def passage_routes(service: Service) -> APIRouter:
     @routes.get("/corrections.zip", response_class=StreamingResponse)
     def corrections(archive: Annotated[IO[bytes], Depends(_scratch_file)]) -> Response:
         """Labelled frames and those of corrected passages, as a YOLO data set."""
-        write_corrections(store, classes, archive)
+        write_corrections(store, service.classes, archive)
         archive.seek(0)
         chunks = iter(partial(archive.read, 2**20), b"")
         return StreamingResponse(chunks, 200, _named("corrections.zip"), "application/zip")

@@ -54,7 +54,7 @@ def teach_routes(service: Service) -> APIRouter:
         """By `name_key`, so that "Tug" does not become a second class beside "tug"."""
         drawn = (box.label for frame in kept for box in frame.labels.boxes)
         types: dict[str, str] = {}
-        for name in (*service.detector.card.classes, *known_values(store, "label"), *drawn):
+        for name in (*service.classes, *known_values(store, "label"), *drawn):
             types.setdefault(name_key(name), name)
         return types
 
