@@ -154,7 +154,8 @@ class FaultTrial:
         assert sorted(json.loads(line)["id"] for line in lines) == ids
         until(lambda: {event["id"] for event in self.subscriber.events} == set(ids))
         until(lambda: self.subscriber.statuses[-1] == "offline")
-        written = b"".join(path.read_bytes() for path in self._folder.glob("passages.db*"))
+        files = [*self._folder.glob("passages.db*"), *self._folder.glob("passages.db-clips/*/*")]
+        written = b"".join(path.read_bytes() for path in files if path.is_file())
         assert "s3cret" not in self.watch.log + "".join(lines) and b"s3cret" not in written
         return late_s
 
