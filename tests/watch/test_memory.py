@@ -1,6 +1,7 @@
 import gc
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from weakref import ref
 
 import pytest
 
@@ -14,7 +15,8 @@ def passages_and_objects(folder):
     for count in simulate(folder, seconds=24 * 72, tracks=24 * 12, reports=3):
         gc.collect()
         passages.append(count)
-        objects.append(len(gc.get_objects()))
+        # SQLite's module drops its references to closed cursors only at every 200th.
+        objects.append(sum(type(it) is not ref or it() is not None for it in gc.get_objects()))
     return passages, objects
 
 
