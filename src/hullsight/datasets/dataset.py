@@ -40,9 +40,9 @@ class Sample:
     def ignores(self, xyxy: Floats) -> Bools:
         """Whether each found box is centred in an ignored region, and is on no labelled box."""
         centres = boxes.centres(xyxy)[:, None]
-        is_inside = ((self.ignored[:, :2] <= centres) & (centres <= self.ignored[:, 2:])).all(-1)
+        is_within = (self.ignored[:, :2] <= centres) & (centres <= self.ignored[:, 2:])
         is_on_label = boxes.ious(xyxy, self.xyxy) >= _ON_LABEL_IOU
-        return np.asarray(is_inside.any(axis=1) & ~is_on_label.any(axis=1))
+        return np.asarray(np.any(is_within.all(axis=2), axis=1) & ~is_on_label.any(axis=1))
 
 
 @dataclass(frozen=True)
