@@ -73,7 +73,7 @@ class Alerting:
                     self._alerted_s[rule.name, status.name] = now_s
                     detail = f"blind for more than {duration(rule.blind_for_s)}: {status.cause}"
                     log.warning("%s: alert '%s': %s.", status.name, rule.name, detail)
-                    frame = camera.snapshot and camera.snapshot.frame
+                    frame = camera.snapshot.frame if camera.snapshot else None
                     alert = camera_event(EventKind.ALERT, status.name, now_s, frame, detail)
                     event = replace(alert.event, rule=rule.name)
                     self._event_writer.submit([replace(alert, event=event)])

@@ -85,7 +85,7 @@ def alert_routes(service: Service) -> APIRouter:
 
     @routes.get("/alerts")
     def alerts(query: Annotated[AlertParameters, Query()]) -> AlertPage:
-        found = [
+        found: list[dict[str, Any]] = [
             alert.to_json() | {"acknowledged_time": acknowledged_s and iso_time(acknowledged_s)}
             for alert, acknowledged_s in find_alerts(store, query, query.limit + 1, query.after)
         ]

@@ -66,7 +66,11 @@ def load_cases(store: Database) -> list[Case]:
     )
     return [
         Case(
-            *(row[key] for key in ("camera", "rule", "since_s", "there_s", "seen_s")),
+            camera=row["camera"],
+            rule=row["rule"],
+            since_s=row["since_s"],
+            there_s=row["there_s"],
+            seen_s=row["seen_s"],
             box=tuple(json.loads(row["box"])),
             velocity=(row["across"], row["down"]),
             mmsi=row["mmsi"],
