@@ -51,7 +51,7 @@ def _design_effect(wrong: Floats, sizes: Floats, rate: float) -> float:
     """By what factor clustering widens the rate's variance."""
     stretches, total = len(sizes), sizes.sum()
     worst = float(sizes @ sizes / total)
-    evidence = min(np.count_nonzero(wrong), np.count_nonzero(sizes - wrong), stretches - 1)
+    evidence = min(int(np.sum(wrong > 0)), int(np.sum(wrong < sizes)), stretches - 1)
     if not evidence:
         return worst
     scatter = np.square(wrong - rate * sizes).sum() * stretches / (stretches - 1)

@@ -17,6 +17,7 @@ from hullsight.watch.store.database import Database
 Light = Literal["day", "night"]
 Outcome = Literal["right", "missed", "false"]
 _LINES = TypeAdapter(tuple[Line, ...])
+_PLAIN_COLUMNS = "camera", "start_s", "end_s", "model", "light", "checked_s"
 _COPY_PASSAGES = f"""
     INSERT INTO checked_passages
     SELECT checks.id, passages.id, time_s, place, direction, label, detected_label,
@@ -107,9 +108,8 @@ def find_checks(
         passages[check_id].append(CheckedPassage(*fields))
     return [
         Check(
-            *(row[key] for key in ("camera", "start_s", "end_s", "model", "light")),
+            **{key: row[key] for key in _PLAIN_COLUMNS},
             lines=_LINES.validate_json(row["lines"]),
-            checked_s=row["checked_s"],
             passages=tuple(passages[row["id"]]),
         )
         for row in store.rows(f"SELECT * FROM checks WHERE {chosen} ORDER BY start_s", *values)

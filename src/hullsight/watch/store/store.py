@@ -150,7 +150,9 @@ class Store(Database):
             "SELECT id, camera, time_s, track, label, false_alarm, verdict FROM withdrawn "
             "WHERE corrected AND NOT is_inherited ORDER BY time_s"
         )
-        return [Event(kind=EventKind.CROSSED, **dict(row, verdict=_verdict(row))) for row in rows]
+        return [
+            replace(Event(kind=EventKind.CROSSED, **row), verdict=_verdict(row)) for row in rows
+        ]
 
     def event(self, event_id: str) -> Event | None:
         return next(map(to_event, self.rows("SELECT * FROM events WHERE id = ?", event_id)), None)
