@@ -26,7 +26,7 @@ from tests.support.teaching_site import (
 from tests.web.test_page import browser, page, press  # noqa: F401
 
 # ruff: noqa: F811
-pytestmark = [pytest.mark.slow, needs("chromium")]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800), needs("chromium")]
 RELEASE = "61420f0"
 LINES = 0.35, 0.5, 0.65, 0.8
 

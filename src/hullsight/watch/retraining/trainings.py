@@ -203,7 +203,7 @@ class Trainings:
                 env={**os.environ, **threads, "PYTHONIOENCODING": "utf-8"},
             )
         with suppress(BrokenPipeError), process:
-            print(order.model_dump_json(), file=process.stdin, flush=True)
+            print(order.model_dump_json(exclude_unset=True), file=process.stdin, flush=True)
             for line in process.stdout or ():
                 if (training := Training.model_validate_json(line)).stage.is_running:
                     self._all[training.id] = training
