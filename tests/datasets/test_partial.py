@@ -80,3 +80,10 @@ def test_faults_are_named(tmp_path, name, text, said):
 def test_another_tools_table_is_passed_over(tmp_path):
     files = {"a.jpg": None, "a.txt": ROW, "classes.txt": "tug", "pictures.csv": b"\xe4,\xff\n1,2"}
     assert load_dataset(make(tmp_path, files)).samples()[0].camera is None
+
+
+def test_a_table_of_origins_may_be_typed_loosely(tmp_path):
+    table = "May\r\n\r\nTime ; Picture; Camera\r\n2026-05-01 00:00:00.25; a.jpg; bay \r\n;;\r\n"
+    files = {"a.jpg": None, "a.txt": ROW, "classes.txt": "tug", "pictures.csv": table}
+    [sample] = load_dataset(make(tmp_path, files)).samples()
+    assert (sample.camera, sample.time_s) == ("bay", MAY_DAY_S)

@@ -4,14 +4,13 @@ import csv
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
-from io import StringIO
 from pathlib import Path
 
 from hullsight.core.errors import InputError
 from hullsight.core.spreadsheet import write_csv
 from hullsight.core.text import decode_text
 from hullsight.datasets.dataset import Sample
-from hullsight.datasets.folders import absolute
+from hullsight.datasets.folders import absolute, name_key
 from hullsight.datasets.labels import read_limited
 
 ORIGINS_FILE = "pictures.csv"
@@ -37,21 +36,23 @@ def read_origins(folder: Path, encoding: str | None) -> Origins:
     if not (path := folder / ORIGINS_FILE).is_file():
         return {}
     data = read_limited(path, "list of pictures")
-    header = data.partition(b"\n")[0].replace(b"\0", b"")
-    if not all(column.encode() in header for column in _COLUMNS):
+    lines = data.replace(b"\0", b"").lower().splitlines()
+    is_header = [all(column.encode() in line for column in _COLUMNS) for line in lines[:20]]
+    if not any(is_header):
         return {}
-    text = decode_text(data, path, encoding)
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    rows = csv.DictReader(StringIO(text, newline=""), delimiter=delimiter, restval="")
-    if not set(_COLUMNS) <= set(rows.fieldnames or ()):
-        return {}
-    return {
-        absolute(folder / row["picture"]): (
-            row["camera"].removeprefix("'") or None,
-            _parse_time(row["time"].strip(), f"{path}, line {rows.line_num}"),
-        )
-        for row in rows
-    }
+    start = is_header.index(True)  # There may be a title above it.
+    table = decode_text(data, path, encoding).splitlines(keepends=True)[start:]
+    rows = csv.reader(table, delimiter=max(",;\t", key=table[0].count), skipinitialspace=True)
+    names, origins = [name_key(name) for name in next(rows)], Origins()
+    for row in rows if set(_COLUMNS) <= set(names) else ():
+        cells = dict(zip(names, row, strict=False))
+        picture, camera, time = (cells.get(column, "").strip() for column in _COLUMNS)
+        if picture:
+            origins[absolute(folder / picture.replace("\\", "/"))] = (
+                camera.removeprefix("'") or None,
+                _parse_time(time, f"{path}, line {start + rows.line_num}"),
+            )
+    return origins
 
 
 def with_origin(sample: Sample, origins: Origins) -> Sample:
