@@ -59,7 +59,7 @@ def near(*xyxy, by=3):
     return pytest.approx(xyxy, abs=by)
 
 
-def test_labelling_by_mouse(page, console):
+def test_labelling_by_mouse(console, page):
     visit(page, console)
     page.mouse.click(*at(page, 150, 125))
     drag(page, (150, 125), (170, 135))
@@ -90,7 +90,7 @@ def test_labelling_by_mouse(page, console):
     assert [frame.status for frame in kept] == ["complete", "offered"]
 
 
-def test_labelling_by_keys(page, console):
+def test_labelling_by_keys(console, page):
     visit(page, console)
     page.locator(".board").focus()
     for key in ["]", "ArrowRight", "Shift+ArrowDown", "2", "b", "u", "b", "Delete"]:
@@ -135,7 +135,7 @@ def test_labelling_by_touch(browser, console):
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
-def test_a_save_that_fails_is_told_and_tried_again(page, console):
+def test_a_save_that_fails_is_told_and_tried_again(console, page):
     visit(page, console)
     page.route("**/teach/frames/a", lambda route: route.abort())
     drag(page, (300, 300), (400, 350))
@@ -149,7 +149,7 @@ def test_a_save_that_fails_is_told_and_tried_again(page, console):
     assert len(saved(page, console)) == 2
 
 
-def test_a_name_that_is_half_typed_outlasts_going_back(page, console):
+def test_a_name_that_is_half_typed_outlasts_going_back(console, page):
     page.goto(f"{console.url}/#/events")
     visit(page, console)
     page.get_by_label("Type of box 1").fill("barge")
@@ -159,7 +159,7 @@ def test_a_name_that_is_half_typed_outlasts_going_back(page, console):
 
 
 @pytest.mark.parametrize(("choice", "count"), [("Keep mine", 2), ("Show theirs", 0)])
-def test_two_windows_do_not_overwrite_each_other_unasked(page, console, choice, count):
+def test_two_windows_do_not_overwrite_each_other_unasked(console, page, choice, count):
     visit(page, console)
     frames.save_labels(console.service.store, "a", Labels(), Status.DRAFT)
     drag(page, (300, 300), (400, 350))
@@ -168,7 +168,7 @@ def test_two_windows_do_not_overwrite_each_other_unasked(page, console, choice, 
     expect(page.locator(".board .box")).to_have_count(count)
 
 
-def test_focus_returns_to_a_row_that_was_drawn_again_behind_a_dialog(page, console):
+def test_focus_returns_to_a_row_that_was_drawn_again_behind_a_dialog(console, page):
     console.play()
     page.clock.install()
     page.goto(f"{console.url}/#/passages")

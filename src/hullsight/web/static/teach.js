@@ -133,7 +133,7 @@ export async function teachView(signal) {
   });
   const timer = setInterval(async () => {
     if (document.hidden || site.fault) return;
-    await refresh();
+    await refresh().catch(() => {}); // The header tells of lost contact, and the next try mends it.
     if (!labeller && [...frames.values()].some(isShown)) await openFirst();
     showList();
   }, REFRESH_MS);
