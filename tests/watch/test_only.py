@@ -62,3 +62,13 @@ def test_a_vessel_that_stays_in_view_is_told_of_after_a_minute():
 
     assert told(0, passage) == told(59) == [] and waiting.moments() == [0]
     assert told(60) == told(61, passage) == [passage]
+
+
+def test_a_vessel_that_comes_back_and_ends_as_the_wanted_type_keeps_its_passage():
+    seen = Track(1, (0, 0, 9, 9), 0.9, "cargo", 0, 0, False, (0, 0))
+    passage = Record(Event(kind=EventKind.CROSSED, time_s=0, camera="north", track="a"))
+    waiting = TypeFilter()
+    waiting.only = {"tug"}
+    assert waiting.update([passage], {"a": seen}, 0) == waiting.update([], {"a": seen}, 30) == []
+    assert waiting.update([], {"a": replace(seen, label="tug", last_seen_s=40)}, 40) == []
+    assert waiting.update([], {}, 41) == [passage]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hullsight.tracking.track import Track
 from hullsight.watch.events.event import Record
 
-_GONE_S = 10.0
+_GONE_S, _GIVEN_UP_S = 10.0, 600.0
 LONGEST_WAIT_S = 60.0
 """For a vessel that stays in view."""
 
@@ -16,7 +16,7 @@ class _Vessel:
     track: Track
     held: list[Record] = field(default_factory=list)
     since_s: float = 0.0
-    is_wanted: bool | None = None
+    is_told: bool = False
 
 
 class TypeFilter:
@@ -59,11 +59,12 @@ class TypeFilter:
         return told
 
     def _release(self, vessel: _Vessel, time_s: float, has_ended: bool) -> list[Record]:
+        """A vessel of another type is given up late, since it may come back and change its vote."""
+        waited_s = time_s - vessel.since_s
         is_gone = has_ended or time_s - vessel.track.last_seen_s >= _GONE_S
-        is_due = is_gone or time_s - vessel.since_s >= LONGEST_WAIT_S
-        if vessel.held and vessel.is_wanted is None and is_due:
-            vessel.is_wanted = self.wants(vessel.track)
-        if vessel.is_wanted is None:
+        if vessel.held and (is_gone or waited_s >= LONGEST_WAIT_S):
+            vessel.is_told |= self.wants(vessel.track)
+        if not vessel.is_told and waited_s < _GIVEN_UP_S:
             return []
         held, vessel.held = vessel.held, []
-        return held if vessel.is_wanted else []
+        return held if vessel.is_told else []
