@@ -1,0 +1,61 @@
+"""Puts a run of one of the papers' models into the package, and scores it on the test split.
+
+python -m benchmarks.seaships.pack runs/seaships/msc-yolo
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cyclopts
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from benchmarks.seaships.sets import RUNS
+from hullsight import evaluate
+from hullsight.export.onnx_file import export_onnx, save_with_card
+from hullsight.inference.model_files import BUNDLED
+from hullsight.models.weights import load_network, save_network
+
+CREDIT = "SeaShips (Shao et al. 2018, Wuhan University): 2,313 pictures of its 7,000"
+NOTES = (
+    "Scores are on a test split whose frames lie seconds from training frames.",
+    "It knows a few river and coast cameras by day, and leaves moored boats unmarked. To count on "
+    "a new camera, use the bundled model or fine-tune this one.",
+)
+SMALLEST_HALVED = 4096
+
+
+def store_in_half(graph: onnx.GraphProto) -> None:
+    """Keep large weights as float16. An engine casts them back once, as it loads the file."""
+    for tensor in graph.initializer:
+        values = numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size >= SMALLEST_HALVED:
+            name = tensor.name
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            cast = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)
+
+
+def main(run: Path) -> None:
+    network, card = load_network(run / "last.safetensors")
+    card = replace(card, training_data=(CREDIT,), notes=NOTES)
+    weights, shipped = (BUNDLED.with_name(card.name + end) for end in (".safetensors", ".onnx"))
+    save_network(weights, network.half(), card)
+    with TemporaryDirectory() as folder:
+        # Winograd's kernels are larger, and lose too much when rounded.
+        export_onnx(*load_network(weights), exact := Path(folder, "exact.onnx"), winograd=False)
+        model = onnx.load(exact)
+    store_in_half(model.graph)
+    save_with_card(model, card, shipped)
+
+    scores = evaluate(RUNS / "SeaShips" / "data.yaml", shipped, split="test")
+    print(scores)
+    card = replace(card, scores={"map50": scores.map50, "map50_95": scores.map50_95})
+    save_network(weights, network, card)
+    save_with_card(model, card, shipped)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
