@@ -45,6 +45,7 @@ class Passage:
     scene: str
     day: str
     label: str
+    model_label: str
     views: list[View]
 
 
@@ -97,7 +98,7 @@ def _web_photos(detector: Detector) -> Iterator[Passage]:
             if len(found := detector(pixels := read_image(path))):
                 shares = found.xyxy[0] / (pixels.shape[1::-1] * 2)
                 view = View(0, 1, 0, vessel_view(pixels, shares.tolist()))
-                yield Passage("web", "ab"[index % 2], folder.name, [view])
+                yield Passage("web", "ab"[index % 2], folder.name, found.labels[0], [view])
 
 
 def _followed(
@@ -105,10 +106,11 @@ def _followed(
 ) -> Iterator[Passage]:
     """The tracks that lie on a labelled vessel of one type in most frames, and in at least two."""
     video, views = VideoTracker(detector), defaultdict[int, list[View]](list)
-    types = defaultdict[int, Counter[str]](Counter)
+    types, voted = defaultdict[int, Counter[str]](Counter), dict[int, str]()
     for frame, shares, labels in frames:
         tracked, pixels = video.update(frame), frame.pixels()
         for track in tracked.visible:
+            voted[track.id] = track.label
             box = (shot := Shot(track, tracked)).shares()
             off_centre, view = abs(box[0] + box[2] - 1), vessel_view(pixels, box)
             views[track.id].append(View(frame.time_s, merit_of(shot), off_centre, view))
@@ -118,4 +120,4 @@ def _followed(
     for track_id, votes in types.items():
         [(label, count)] = votes.most_common(1)
         if count >= 2 and 2 * count > len(views[track_id]):
-            yield Passage(scene, day, label, views[track_id])
+            yield Passage(scene, day, label, voted[track_id], views[track_id])

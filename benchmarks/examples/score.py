@@ -33,6 +33,7 @@ class Table:
     scenes: np.ndarray
     days: np.ndarray
     labels: np.ndarray
+    model_labels: np.ndarray
     stills: Floats
     tracks: Floats
 
@@ -49,7 +50,7 @@ def embedded(passage: Passage, embedder: Embedder) -> tuple[Floats, Floats]:
 
 def load_table(embedder: Path) -> Table:
     passages, network = all_passages(), Embedder(embedder)
-    rows = [(it.scene, it.day, it.label, *embedded(it, network)) for it in passages]
+    rows = [(it.scene, it.day, it.label, it.model_label, *embedded(it, network)) for it in passages]
     return Table(*map(np.array, zip(*rows, strict=True)))
 
 
@@ -63,7 +64,8 @@ def classifier_of(
     table: Table, taught: list[str], scene: str, day: str, rng: np.random.Generator
 ) -> Classifier:
     chosen = np.concatenate([examples_of(table, it, scene, day, rng) for it in taught])
-    return Classifier(list(table.stills[chosen]), table.labels[chosen].tolist())
+    labels, usual = table.labels[chosen].tolist(), set(table.model_labels[chosen])
+    return Classifier(list(table.stills[chosen]), labels, usual)
 
 
 def trial(
@@ -73,7 +75,7 @@ def trial(
     for day in SCORED_DAYS[scene]:
         classifier = classifier_of(table, taught, scene, day, rng)
         for row in np.flatnonzero(table.days == day):
-            yield table.labels[row], classifier.name(table.tracks[row])
+            yield table.labels[row], classifier.name(table.tracks[row], table.model_labels[row])
 
 
 def spread(shares: list[float]) -> str:
@@ -102,9 +104,10 @@ def report(table: Table, scene: str, draws: int) -> None:
         cells = share(everything, [label]), share(alone, [label]), share(alone, others, label)
         print(f"| {label} | {np.sum(labels == label)} | {' | '.join(cells)} |")
     if scene != "web":
-        strangers = table.tracks[np.isin(table.labels, STRANGERS)]
+        rows = np.isin(table.labels, STRANGERS)
+        strangers = list(zip(table.tracks[rows], table.model_labels[rows], strict=True))
         classifiers = [classifier_of(table, types, scene, "", rng) for _ in range(draws)]
-        renamed = [np.mean([bool(it.name(each)) for each in strangers]) for it in classifiers]
+        renamed = [np.mean([bool(it.name(*each)) for each in strangers]) for it in classifiers]
         print(f"All taught: {spread(renamed)}% of {', '.join(STRANGERS)} renamed")
     for count in (1, 3, 5):
         right, renamed = [], []

@@ -169,8 +169,8 @@ def test_ais_gives_an_example_of_each_vessel_and_takes_back_a_wrong_match(store)
 
     namer = Namer(store)
     launch = embedding(namer, "launch")
-    assert namer.types().name(launch) == namer.types().name(launch, "Pilot") == "pilot boat"
-    assert namer.types().name(launch, "Tug") is None
+    assert namer.types().name(launch) == namer.types().name(launch, "red", "Pilot") == "pilot boat"
+    assert namer.types().name(launch, "red", "Tug") is None
     assert Namer(store, uses_ais=False).types() is None
     teach(store, "harbour launch")
     assert namer.types().name(launch) == "harbour launch"
@@ -187,6 +187,17 @@ def test_earlier_passages_can_be_renamed_and_get_their_names_back(store):
     assert store.event(launch.id).label_source == "examples"
     forget_examples(store, "label", "pilot boat")
     assert rename_earlier(store, namer) == 1 and store.event(launch.id) == launch
+
+
+def test_many_types_lower_the_limit_but_not_for_a_kind_of_vessel_that_no_example_was():
+    axes, names = np.eye(7), [f"type {number}" for number in range(6)]
+    faintly_like_the_first = 0.28 * axes[0] + 0.96 * axes[6]
+    six = Classifier([*axes[:6]] * 3, names * 3, usual={"cargo"})
+    assert six.name(faintly_like_the_first, "cargo") == "type 0"
+    assert six.name(faintly_like_the_first, "sailing") is None
+    assert six.name(axes[0], "sailing") == "type 0"
+    one = Classifier([axes[0]] * 3, names[:1] * 3, usual={"cargo"})
+    assert one.name(faintly_like_the_first, "cargo") is None
 
 
 def test_a_type_with_many_examples_does_not_swallow_one_with_few():

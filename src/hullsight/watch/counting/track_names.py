@@ -75,7 +75,7 @@ class TrackNames:
     def _named(self, track: Track, types: Types) -> Track:
         if (embedding := self._looks[track.id].embedding) is None:
             return track
-        name = types.name(embedding, self._identify(track.id).ais_type)
+        name = types.name(embedding, track.label, self._identify(track.id).ais_type)
         if name in (None, track.label):
             return track
         return replace(track, label=str(name), model_label=track.label)

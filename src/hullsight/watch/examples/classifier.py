@@ -1,7 +1,7 @@
 """Names a vessel after the nearest type's prototype, if that is near enough."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -21,15 +21,16 @@ def ready_types(labels: Sequence[str]) -> set[str]:
 
 class Classifier:
     def __init__(
-        self, embeddings: Sequence[Floats], labels: Sequence[str], is_wary: bool = False
+        self, embeddings: Sequence[Floats], labels: Sequence[str], usual: Collection[str] = ()
     ) -> None:
-        """If it `is_wary`, many types are no sign that few vessels lack one."""
+        """The limit falls only for vessels that the model gives one of the `usual` types."""
         self._labels, self._ready = sorted(set(labels)), ready_types(labels)
         members = np.array(self._labels)[:, None] == labels
         self._prototypes = unit(members @ np.array(embeddings))
-        self._likeness = min(LIKENESS[: 1 if is_wary else max(len(self._ready), 1)])
+        self._usual, self._lowered = usual, min(LIKENESS[: max(len(self._ready), 1)])
 
-    def name(self, embedding: Floats) -> str | None:
+    def name(self, embedding: Floats, model_label: str | None = None) -> str | None:
         likenesses = self._prototypes @ embedding
         label = self._labels[likenesses.argmax()]
-        return label if likenesses.max() >= self._likeness and label in self._ready else None
+        needed = self._lowered if model_label in self._usual else LIKENESS[0]
+        return label if likenesses.max() >= needed and label in self._ready else None

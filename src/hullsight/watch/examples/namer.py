@@ -23,9 +23,11 @@ class Types:
     people: Classifier | None
     ais: Classifier | None
 
-    def name(self, embedding: Floats, ais_type: str | None = None) -> str | None:
+    def name(
+        self, embedding: Floats, model_label: str | None = None, ais_type: str | None = None
+    ) -> str | None:
         """None if it is unlike them all. Its own broadcast type outranks those of others."""
-        if self.people and (name := self.people.name(embedding)):
+        if self.people and (name := self.people.name(embedding, model_label)):
             return name
         name = self.ais.name(embedding) if self.ais else None
         return name if ais_type is None or name == AIS_TYPES.get(ais_type) else None
@@ -76,6 +78,6 @@ class Namer:
                 self._embeddings[id_] = self.embedder(read_image(view))
         kept = [it for it in examples if it.passage in self._embeddings]
         embeddings = [self._embeddings[it.passage] for it in kept]
-        # The small craft that carry no AIS are of none of its types.
-        is_wary = source == "ais"
-        return Classifier(embeddings, [it.label for it in kept], is_wary) if kept else None
+        # However many types AIS gives, the small craft that carry none are of other types.
+        usual = {it.model_label for it in kept if it.model_label and source != "ais"}
+        return Classifier(embeddings, [it.label for it in kept], usual) if kept else None

@@ -21,12 +21,12 @@ def rename_earlier(store: Store, namer: Namer) -> int:
     for passage in find_passages(store, EventQuery(), LATEST):
         if passage.id in examples or passage.label != passage.detected_label or not passage.box:
             continue
+        own = passage.model_label or passage.label
         if types and passage.track not in names:  # A vessel on two lines gets one name.
             if not (still := store.whole_frame(passage.id)):
                 continue
             embedding = namer.embedder(vessel_view(read_image(still.jpeg), passage.box))
-            names[passage.track] = types.name(embedding, passage.identity.ais_type)
-        own = passage.model_label or passage.label
+            names[passage.track] = types.name(embedding, own, passage.identity.ais_type)
         if (name := names.get(passage.track) or own) != passage.label:
             model_label = None if name == own else own
             revised = replace(passage, label=name, detected_label=name, model_label=model_label)

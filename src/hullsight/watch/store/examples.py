@@ -39,6 +39,8 @@ class Example:
     source: Source
     camera: str
     time_s: float
+    model_label: str | None
+    """What the model of the time took it for."""
 
 
 def find_examples(store: Database) -> list[Example]:
@@ -92,10 +94,11 @@ def _add(connection: Connection, passage: Event, label: str, source: Source, ves
     if not (still and passage.box):
         return
     view = to_jpeg(vessel_view(read_image(still["frame"]), passage.box), quality=92)
+    own = passage.model_label or passage.detected_label
     connection.execute(
-        "REPLACE INTO examples (passage, label, source, vessel, camera, time_s, view) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [passage.id, label, source, vessel, passage.camera, passage.time_s, view],
+        "REPLACE INTO examples (passage, label, source, vessel, camera, time_s, view, model_label) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [passage.id, label, source, vessel, passage.camera, passage.time_s, view, own],
     )
     connection.execute(
         "DELETE FROM examples WHERE seq IN (SELECT seq FROM examples "
