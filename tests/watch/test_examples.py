@@ -79,19 +79,27 @@ def store(tmp_path):
         yield store
 
 
-def watch(folder, minute, *kinds, model="colours.onnx"):
+def watch(folder, minute, *kinds, model="colours.onnx", rules=""):
     """Add a recording in which these boats pass, and give all the passages."""
     (folder / "nvr").mkdir(exist_ok=True)
     for place, kind in enumerate(kinds):
         frames = [boat(kind, x) for x in range(8, 184, 8)]
         path = folder / "nvr" / f"ch01_2026050108{minute + 2 * place:02}00.mp4"
         write_clip(path, frames, range(0, 11_000, 500), preset="ultrafast")
-    path = write_site(folder, f'[[cameras]]\nname = "north"\nsource = "nvr"\n{LINE}')
+    path = write_site(folder, f'[[cameras]]\nname = "north"\nsource = "nvr"\n{LINE}\n{rules}')
     path.write_text(path.read_text().replace("colours.onnx", model))
     site = load_site(path)
     with running_service(site, path, open_detector(site)) as service:
         service.wait()
     return stored(folder)[0], service.namer
+
+
+@pytest.mark.parametrize(("wanted", "count"), [("pilot boat", 1), ("red", 2)])
+def test_a_rule_takes_a_taught_type_and_the_models_own(tmp_path, store, wanted, count):
+    teach(store)
+    rule = f'[[rules]]\nname = "seen"\ncameras = ["north"]\nline = "mouth"\ntypes = ["{wanted}"]'
+    watch(tmp_path, 0, "launch", "barge", rules=rule)
+    assert sum(it.kind is EventKind.ALERT for it in stored(tmp_path)[1]) == count
 
 
 def test_named_passages_name_later_ones_like_them_through_restarts_and_models(tmp_path):

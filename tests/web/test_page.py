@@ -7,6 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -108,7 +109,7 @@ def test_draw_a_line_see_a_vessel_counted_correct_its_type_and_export_it(page, t
     dataset = load_dataset(tmp_path / "corrections")
     [sample] = dataset.samples()
     boxes = dict(zip((dataset.classes[it] for it in sample.class_ids), sample.xyxy, strict=True))
-    assert boxes["green"] == pytest.approx([20, 100, 60, 120], abs=3)
+    assert "green" not in boxes and sample.ignores(np.array([[20.0, 100, 60, 120]]))  # Unconfirmed.
     assert boxes["tug"][[1, 3]] == pytest.approx([40, 60], abs=3)
     text = (tmp_path / "site.toml").read_text()
     assert "# On the mole." in text and text.endswith('"inbound"}\n\n# The end.\n')

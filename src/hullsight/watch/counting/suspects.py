@@ -177,7 +177,7 @@ class Suspect:
 
     def _is_sure(self, look: Look, identity: Identity) -> bool:
         rule, track = self.rule, look.vessel.track
-        if not self._fits(track.model_label or track.label, identity):
+        if not self._fits([track.label, track.model_label or track.label], identity):
             self._fits_since_s = math.inf
             return False
         self._fits_since_s = min(self._fits_since_s, look.time_s)
@@ -193,12 +193,12 @@ class Suspect:
             return look.is_gone or look.time_s - track.first_seen_s >= rule.ais_wait_s
         return True
 
-    def _fits(self, label: str, identity: Identity) -> bool:
+    def _fits(self, labels: list[str], identity: Identity) -> bool:
         rule, measured = self.rule, self._with_length
         # A length that is unknown is not a number, and so neither above nor below.
         length_m, error_m = measured.length_m or math.nan, measured.length_error_m or 0
         return (
-            rule.takes_type(label)
+            any(map(rule.takes_type, labels))
             and (not rule.length_above_m or length_m - error_m > rule.length_above_m)
             and (not rule.length_below_m or length_m + error_m < rule.length_below_m)
             and (not rule.mmsis or identity.mmsi in rule.mmsis)
