@@ -35,7 +35,7 @@ def no_export(monkeypatch):
 @pytest.mark.parametrize("model", ["fast", "yolo11n", "yolov13n", "msc-yolo", "ak-dsam-yolov13"])
 def test_every_model_overfits_a_few_pictures(data, tmp_path, monkeypatch, no_export, model):
     monkeypatch.setattr(Checkpoint, "write", lambda *_: None)
-    recipe = {"epochs": 50, "optimiser": "adamw", "adaptive_canvas": False, **STILL}
+    recipe = {"epochs": 50, "optimiser": "adamw", "adaptive_canvas": False, "keep": 0, **STILL}
     run = hullsight.train(data, out=tmp_path / "run", model=model, validate_every=50, **recipe)
     assert run.scores.map50 > 0.99
     assert run.scores.map50_95 > 0.8
