@@ -9,26 +9,22 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
+
+from hullsight.core.cpu_limits import quota_cores
 
 log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/cpu.max")
-
 
 def usable_cores() -> int:
-    """The cores that this process may run on, or fewer if its container is allowed fewer."""
+    """The cores that this process may run on, or fewer if its container or its unit has a quota."""
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    quota, period = (
-        _CONTAINER_LIMIT.read_text().split() if _CONTAINER_LIMIT.exists() else ("max", "")
-    )
-    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
+    return math.ceil(min(cores, quota_cores()))
 
 
 def thread_map(
