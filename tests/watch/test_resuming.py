@@ -43,7 +43,7 @@ def test_stops_lose_and_double_nothing_and_counted_files_are_not_read_again(site
     record(site.parent / "nvr", *PAIRS)
     for stop_s in (4.5, 5.5, 6, 15, 16, 25):
         run_until(site, stop_s)
-    assert run_until(site).frames_decoded == 5 * 20  # From the file that holds 25 s less 6 s.
+    assert run_until(site).frames_detected == 2 * 9  # From 25 s less 6 s, to the end at 28 s.
     assert (passages(site), gaps(site), stored(site.parent)[1]) == (CROSSINGS, [], [])
     assert run_until(site).frames_detected == 0 and passages(site) == CROSSINGS
 

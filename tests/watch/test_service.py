@@ -51,6 +51,7 @@ def site(tmp_path):
 
 
 def test_a_file_is_converted_only_at_the_detection_rate_and_delivered_before_the_end(site):
+    site.write_text(site.read_text().replace(CAMERA, f"{CAMERA}skim_s = 0\n"))
     status = run(site).cameras["north"].status
     assert (status.state, status.frames_decoded, status.frames_detected) == ("finished", 200, 40)
     passages, _ = stored(site.parent)

@@ -60,7 +60,7 @@ def test_a_camera_whose_only_file_is_corrupt_stops_no_other(tmp_path):
 def test_an_error_in_one_file_costs_only_that_file_until_the_next_run(tmp_path, monkeypatch):
     bad = record(tmp_path / "a", (0, 10), (10, 20), (20, 30))[1]
     record(tmp_path / "b", (10, 20))
-    fail_once(monkeypatch, VideoTracker, "update", lambda _, frame: frame.source == str(bad))
+    fail_once(monkeypatch, VideoTracker, "update", lambda _, it, *__: it.source == str(bad))
     with pytest.raises(KeyError):
         run(two_cameras(tmp_path))
     assert passages(tmp_path) == [("a", "blue"), ("a", "red"), ("b", "green")]
@@ -73,13 +73,16 @@ def test_an_error_in_one_file_costs_only_that_file_until_the_next_run(tmp_path, 
 def test_a_live_camera_whose_thread_dies_is_blind_and_starts_again(tmp_path, monkeypatch):
     stream = HandFedStream(step_s=0.5)
     monkeypatch.setattr(live_camera, "LiveStream", lambda *_: stream)
-    fail_once(monkeypatch, VideoTracker, "update", lambda video, _: video.detecting_s)
+    fail_once(
+        monkeypatch, VideoTracker, "update", lambda video, *_: video.sight.view_change.memory.home
+    )
     site = load_site(
         path := write_site(tmp_path, '[[cameras]]\nname = "a"\nsource = "rtsp://127.0.0.1/"')
     )
     with running_service(site, path, open_detector(site)) as service:
-        for _ in range(2):
-            stream.show(dim_harbour())
+        stream.show(dim_harbour())
+        until(lambda: service.cameras["a"].snapshot)
+        stream.show(dim_harbour())
         until(lambda: len(list(find_problems(service))) == 2)
         assert list(find_problems(service)) == [
             "Camera a is blind: its work failed with KeyError.",

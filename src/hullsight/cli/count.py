@@ -36,6 +36,7 @@ def count(
     out: Path | None = None,
     json: Flag = False,
     overwrite: Flag = False,
+    ray: str | None = None,
 ) -> None:
     """Count the vessels that cross a line in one camera's recordings.
 
@@ -51,11 +52,13 @@ def count(
         Print a line of JSON for each passage.
     overwrite
         Replace the count that is in --out, and start again. Corrections are kept.
+    ray
+        Spread the work over the Ray cluster at HOST:PORT, or auto. It must see the same files.
     """
     from hullsight.watch.count import count_recordings
 
     with _progress() as show:
-        counted = count_recordings(sources, options, model, out, overwrite, stop_signal, show)
+        counted = count_recordings(sources, options, model, out, overwrite, stop_signal, show, ray)
     if json:
         sys.stdout.writelines(f"{dumps(row)}\n" for row in counted.passages.rows)
     elif counted.passages.rows:

@@ -21,7 +21,9 @@ from hullsight.media.access import (
     SilenceError,
     Trust,
 )
-from hullsight.media.decoding import DecodedFrame, VideoDecoder, VideoPacket
+from hullsight.media.coded_frames import SKIPPABLE_CODECS, AnyFrame, PacketGroup, is_fresh_start
+from hullsight.media.decoding import VideoDecoder, VideoPacket
+from hullsight.media.hardware import Hardware, accelerator
 from hullsight.media.packet_buffer import Coding, KeptPacket, PacketBuffer
 from hullsight.media.stream_clock import StreamClock
 
@@ -59,8 +61,13 @@ class Connection:
         trust: Trust,
         pixel_aspect: float | None,
         kept: PacketBuffer | None = None,
+        on_demand: bool = False,
+        hardware: Hardware | None = None,
     ) -> None:
-        """`kept` is given every packet, whether it is decoded or not."""
+        """`kept` is given every packet. With `on_demand`, frames come undecoded where they can."""
+        self._on_demand, self._starts_afresh, self._hardware = on_demand, False, hardware
+        self._group: PacketGroup | None = None
+        self._indices, self._key_frames, self._opened_s = count(), 0, time.time()
         self._url, self._name, self._timeout_s, self._trust = url, name, timeout_s, trust
         self._key_frames_only, self._pixel_aspect = key_frames_only, pixel_aspect
         self._decoder: VideoDecoder | None = None
@@ -77,19 +84,46 @@ class Connection:
     def close(self) -> None:
         self._closed.set()
 
-    def __iter__(self) -> Iterator[DecodedFrame]:
+    @property
+    def frames_decoded(self) -> int:
+        return self._decoder.frames_decoded if self._decoder else 0
+
+    def __iter__(self) -> Iterator[AnyFrame]:
         Thread(target=self._read, name=f"read {self._name}", daemon=True).start()
-        indices, opened_s = count(), time.time()
         for decoder, packet in self._received():
-            for raw in decoder.decode(packet):
-                sent_s = raw.pts / _TICKS_PER_S if raw.pts else time.time()
+            for frame in self._frames(decoder, packet):
+                sent_s = self._opened_s + frame.time_s
                 early_s = sent_s + self.delay_s - time.time()
                 if early_s < -MAX_BACKLOG_S:
                     raise CameraError(f"the picture fell more than {MAX_BACKLOG_S:g} s behind")
                 self._closed.wait(min(early_s, self.delay_s))
-                yield replace(decoder.frame(raw, next(indices), sent_s - opened_s), utc_s=sent_s)
+                yield replace(frame, utc_s=sent_s)
             if packet is None:
                 return
+
+    def _frames(self, decoder: VideoDecoder, packet: "VideoPacket | None") -> Iterator[AnyFrame]:
+        """The stream is decoded as it comes until it has shown that it need not be."""
+        if packet and packet.is_keyframe:
+            self._key_frames += 1
+            self._group = self._new_group(decoder)
+        if self._group and packet:
+            yield self._group.add(packet, next(self._indices), self._time_s(packet.pts))
+            return
+        for raw in decoder.decode(packet):
+            if raw.key_frame:
+                self._starts_afresh = is_fresh_start(raw)
+            yield decoder.frame(raw, next(self._indices), self._time_s(raw.pts))
+
+    def _new_group(self, decoder: VideoDecoder) -> PacketGroup | None:
+        coding = self._coding
+        if not (self._on_demand and coding and coding.codec in SKIPPABLE_CODECS):
+            return None
+        # With B-frames, the newest frame cannot be had from the packets that have come.
+        is_regular = self._starts_afresh and not decoder.reorders and not decoder.lost_frames
+        return PacketGroup(decoder, coding, self._key_frames) if is_regular else None
+
+    def _time_s(self, pts: int | None) -> float:
+        return (pts / _TICKS_PER_S if pts else time.time()) - self._opened_s
 
     def _received(self) -> Iterator[tuple[VideoDecoder, "VideoPacket | None"]]:
         while not self._closed.is_set():
@@ -119,7 +153,9 @@ class Connection:
         # Our own deadline must come first: at FFmpeg's, it hands out a packet that it held back.
         timeouts_s = self._timeout_s, self._timeout_s + 1
         try:
-            container = av.open(self._url, options=options, timeout=timeouts_s)
+            container = av.open(
+                self._url, options=options, timeout=timeouts_s, hwaccel=accelerator(self._hardware)
+            )
         except av.FFmpegError as error:
             if error.errno == errno.EINVAL and self._url.startswith("http"):
                 return self._read_playlist(still_needed)

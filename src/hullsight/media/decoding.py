@@ -50,6 +50,14 @@ class DecodedFrame:
         height = round(self.raw.height / min(self.pixel_aspect, 1))
         return self._turned((width, height))
 
+    @property
+    def is_key(self) -> bool:
+        return self.raw.key_frame
+
+    def decode(self) -> "DecodedFrame":
+        """So that it can stand where a `CodedFrame` might."""
+        return self
+
     def pixels(self, shape: tuple[int, int] | None = None) -> Pixels:
         """Upright RGB, at full size or straight at another width and height."""
         rgb = to_rgb(self.raw, *self._turned(shape or self.shape))
@@ -88,39 +96,47 @@ class VideoDecoder:
             raise InputError(f"{source} has an unknown video codec. Convert it to H.264.")
         if self._codec.width * self._codec.height > MAX_PIXELS:
             raise InputError(f"{source} has more than {MAX_PIXELS:,} pixels a frame. Shrink it.")
-        self._codec.thread_count, self._codec.thread_type = min(threads, _MAX_THREADS), "AUTO"
-        self._codec.options["max_pixels"] = str(MAX_PIXELS)
+        set_up(self._codec, threads)
         # The container overrules the codec, whose aspect may change along with the resolution.
         declared = self._stream.sample_aspect_ratio
         overruling = float(declared) if declared != self._codec.sample_aspect_ratio else None
         self._pixel_aspect = pixel_aspect or overruling
-        self._aspects = {self._size: self._codec.sample_aspect_ratio}
+        self._aspects = {_size(self._codec): self._codec.sample_aspect_ratio}
         """The codec's by stored size, as it may be some frames ahead. A frame does not tell."""
         is_pictures = container.format.name.endswith("_pipe")
         self.has_timestamps = not (
             is_pictures or container.format.flags & Flags.no_timestamps.value
         )
-        self.damaged_packets = self._key_frames = 0
+        self.frames_decoded = self.damaged_packets = self._key_frames = 0
+        self.lost_frames = 0
+        """Those that were asked for, and that their packets did not give."""
 
     @property
-    def _size(self) -> tuple[int, int]:
-        return self._codec.width, self._codec.height
+    def reorders(self) -> bool:
+        """Whether frames leave the decoder later than their packets enter it."""
+        return self._codec.has_b_frames
 
     def decode(self, packet: "VideoPacket | None") -> list[av.VideoFrame]:
         """The frames that are ready after this packet. None ends the video."""
+        frames = self.decode_with(self._codec, packet)
+        if self._key_frames_only:
+            if packet is not None:  # Or the decoder would hold it, for B-frames that never come.
+                frames += self.decode_with(self._codec, None)
+            self._codec.flush_buffers()
+        return frames
+
+    def decode_with(
+        self, codec: av.VideoCodecContext, packet: "VideoPacket | None"
+    ) -> list[av.VideoFrame]:
         try:
-            frames = self._codec.decode(packet)
-            if self._key_frames_only and packet is not None:
-                # Or the decoder would hold it back, for B-frames that never come.
-                frames += self._codec.decode(None)
+            frames = codec.decode(packet)
         except av.FFmpegError:
             frames = []
             self.damaged_packets += 1
-        self._aspects[self._size] = self._codec.sample_aspect_ratio
-        if self._key_frames_only:
-            self._codec.flush_buffers()
+        self._aspects[_size(codec)] = codec.sample_aspect_ratio
         # These the decoder has patched up from their neighbours.
         self.damaged_packets += sum(frame.is_corrupt for frame in frames)
+        self.frames_decoded += len(frames)
         return frames
 
     def wants(self, packet: VideoPacket) -> bool:
@@ -199,6 +215,15 @@ class FileDecoder(VideoDecoder):
                 self.packets += 1
                 yield packet
         yield None
+
+
+def set_up(codec: av.VideoCodecContext, threads: int) -> None:
+    codec.thread_count, codec.thread_type = min(threads, _MAX_THREADS), "AUTO"
+    codec.options["max_pixels"] = str(MAX_PIXELS)
+
+
+def _size(codec: av.VideoCodecContext) -> tuple[int, int]:
+    return codec.width, codec.height
 
 
 def _fraction(ratio: av.AVRational) -> Fraction:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hullsight.core.errors import InputError
-from hullsight.media.decoding import DecodedFrame
+from hullsight.media.coded_frames import AnyFrame
 from hullsight.media.recordings import Recording
 
 log = logging.getLogger(__name__)
@@ -39,9 +39,7 @@ class Playback:
     No moment comes twice. A step of more than `longest_step_s` within a file is a gap too.
     """
 
-    def __init__(
-        self, decode: Callable[[Path], Iterable[DecodedFrame]], longest_step_s: float
-    ) -> None:
+    def __init__(self, decode: Callable[[Path], Iterable[AnyFrame]], longest_step_s: float) -> None:
         self._decode, self._longest_step_s = decode, longest_step_s
         self._end_s = self._last_s = -math.inf
         self._stated_start_s = self._stated_end_s = -math.inf
@@ -54,7 +52,7 @@ class Playback:
 
     def play(
         self, file: Recording, start_s: float | None = None, length_s: float | None = None
-    ) -> Iterator[DecodedFrame | Gap]:
+    ) -> Iterator[AnyFrame | Gap]:
         """`start_s` is where an earlier run placed it, and `length_s` outranks its last frame."""
         follows, start_s = self.follows(file), self.start_of(file) if start_s is None else start_s
         if file.start_s is None and not follows:

@@ -7,14 +7,17 @@ from itertools import groupby, pairwise
 from typing import TypeAlias, TypeVar
 
 import av
-from av.video.frame import PictureType
 
+from hullsight.media.coded_frames import SKIPPABLE_CODECS, CodedFrame, PacketGroup, is_fresh_start
 from hullsight.media.decoding import DecodedFrame, FileDecoder, VideoPacket
+from hullsight.media.packet_buffer import Coding
 from hullsight.media.timeline import LONGEST_LONE_JUMP_S
 
 _Group: TypeAlias = list[VideoPacket]
 """A key frame's packet and those up to the next one, in the order of decoding."""
 _LONGEST_GROUP = 2000
+_LONG_GROUP_S = 5.0
+"""Few such groups are at hand at once, so each is worth several threads."""
 
 
 class IrregularError(Exception):
@@ -47,10 +50,6 @@ def sampled(frames: Iterable[Timed], every_s: float) -> Iterator[Timed]:
 class Skimmer(FileDecoder):
     def every(self, period_s: float) -> Iterator[DecodedFrame]:
         """As `sampled`, but each group is decoded only as far as its last wanted frame."""
-        # Other codecs have packets that show nothing, and AVI has no true stamps.
-        has_true_stamps = self._container.format.name != "avi" and not self._fps
-        if self._codec.name not in ("h264", "hevc") or not has_true_stamps:
-            raise IrregularError
         for _, slots in groupby(sampled(self._slots(), period_s), lambda slot: slot.group[0].pts):
             wanted = {slot.stamp: slot for slot in slots}
             group = next(iter(wanted.values())).group
@@ -59,7 +58,31 @@ class Skimmer(FileDecoder):
                 if slot := wanted.get(stamp):
                     yield self.frame(raw, slot.index, slot.time_s)
 
+    def coded(self, threads: int) -> Iterator[CodedFrame]:
+        """Every frame, with none decoded until it is asked for."""
+        coding = None
+        by_group = groupby(self._slots(), lambda slot: slot.group[0].pts)
+        for number, (_, each) in enumerate(by_group, 1):
+            slots = {slot.stamp: slot for slot in each}
+            first, *_ = slots.values()
+            if not coding:
+                list(self._decoded(first.group[:1]))
+                coding = Coding(self._stream)
+            is_long = (max(slots) - first.stamp) * self._tick > _LONG_GROUP_S
+            group, frames = PacketGroup(self, coding, number, threads if is_long else 1), []
+            for packet in first.group:
+                slot = slots[packet.pts or 0]
+                frames.append(group.add(packet, slot.index, slot.time_s))
+            group.end()
+            frames.sort(key=lambda frame: -frame.index)
+            while frames:  # A frame that is still held here would be kept when it is decoded.
+                yield frames.pop()
+
     def _slots(self) -> Iterator[_Slot]:
+        # Other codecs have packets that show nothing, and AVI has no true stamps.
+        has_true_stamps = self._container.format.name != "avi" and not self._fps
+        if self._codec.name not in SKIPPABLE_CODECS or not has_true_stamps:
+            raise IrregularError
         index, first, previous = 0, None, -math.inf
         for group in self._groups():
             stamps = _stamps(group)
@@ -97,8 +120,7 @@ class Skimmer(FileDecoder):
         frames = (raw for packet in (*packets, None) for raw in self._codec.decode(packet))
         try:
             for stamp, raw in zip(stamps, frames, strict=True):
-                # Some cameras refresh the picture strip by strip, and mark the first as a key.
-                is_partial = stamp == stamps[0] and raw.pict_type != PictureType.I
+                is_partial = stamp == stamps[0] and not is_fresh_start(raw)
                 if raw.pts != stamp or raw.is_corrupt or raw.interlaced_frame or is_partial:
                     raise IrregularError
                 yield stamp, raw
@@ -111,5 +133,7 @@ def _stamps(packets: _Group) -> list[int]:
     """In the order of display."""
     stamps = sorted(packet.pts for packet in packets if packet.pts is not None)
     if len(stamps) < len(packets) or any(each.is_corrupt or each.is_discard for each in packets):
+        raise IrregularError
+    if any(packet.has_sidedata("new_extradata") for packet in packets):
         raise IrregularError
     return stamps

@@ -81,8 +81,13 @@ class WindowChooser:
         self._now_s, self._explored_s, self._turn = 0.0, -math.inf, 0
         self._windows: list[Region] = []
 
-    def choose(self, pixels: Pixels, leads: Leads, masks: Masks, step_s: float) -> list[Region]:
-        """The windows of the next frame, which comes `step_s` after the last."""
+    def choose(
+        self, pixels: Pixels, leads: Leads, masks: Masks, step_s: float, is_glance: bool = False
+    ) -> list[Region]:
+        """The windows of the next frame, which comes `step_s` after the last.
+
+        A glance stands for several frames, so what moves gets the room that it would have in all.
+        """
         self._now_s, self._windows = self._now_s + step_s, []
         for xyxy in leads.followed:
             self._had_vessel_s[self._cells(xyxy)[0]] = self._now_s
@@ -95,6 +100,9 @@ class WindowChooser:
             self._background.update(pixels, self._now_s - self._explored_s)
             self._explored_s = self._now_s
             self._take(self._explore(leads, masks), room_px)
+            if is_glance:
+                moving = self._on_motion(self._searched(masks, leads.hulls))
+                self._take(moving, self._used_px + self._usual_px)
         return self._windows
 
     def moves(self, xyxy: Floats) -> Bools:

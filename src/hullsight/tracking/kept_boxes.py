@@ -19,7 +19,7 @@ class KeptBoxes:
         """The pixels of each box when it was found."""
 
     def add(self, fresh: Detections, pixels: Pixels) -> None:
-        patches = self._patches + [_patch(pixels, xyxy).copy() for xyxy in fresh.xyxy]
+        patches = self._patches + [patch(pixels, xyxy).copy() for xyxy in fresh.xyxy]
         best_first = np.argsort(-np.append(self.found.scores, fresh.scores), kind="stable")
         self.found = Detections.joined([self.found, fresh])[: self._limit]
         self._patches = [patches[index] for index in best_first[: self._limit]]
@@ -29,16 +29,16 @@ class KeptBoxes:
 
     def drop_changed(self, pixels: Pixels) -> None:
         pairs = zip(self._patches, self.found.xyxy, strict=True)
-        self.drop(np.array([_differs(then, _patch(pixels, xyxy)) for then, xyxy in pairs], bool))
+        self.drop(np.array([differs(then, patch(pixels, xyxy)) for then, xyxy in pairs], bool))
 
 
-def _patch(pixels: Pixels, xyxy: Floats) -> Pixels:
+def patch(pixels: Pixels, xyxy: Floats) -> Pixels:
     """The box with a little of the water around it."""
     left, top, right, bottom = map(int, xyxy.tolist())
     return pixels[max(top - 2, 0) : bottom + 3, max(left - 2, 0) : right + 3]
 
 
-def _differs(then: Pixels, now: Pixels) -> bool:
+def differs(then: Pixels, now: Pixels) -> bool:
     """An even change of brightness does not count."""
     change = cv2.meanStdDev(cv2.subtract(now, then, dtype=cv2.CV_16S))[1]
     return bool(change.sum() > CHANGED * cv2.meanStdDev(then)[1].sum())

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections import deque
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,7 +29,7 @@ _LEAST_CONTRAST, _LEAST_DARK_CONTRAST, _DISTINCT = 1.0, 3.0, 8.0
 _RIPPLE, _CODEC_ERROR = 2, 10
 
 _LIVELY_PATIENCE_S, _PATIENCE_S, _LONGEST_GOP_S = 5.0, 30.0, 90.0
-_MAX_REMEMBERED = 2000
+_MAX_REMEMBERED, _DOUBTED_FRAMES = 2000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +133,17 @@ class FreezeDetector:
         self._still_s = self._proven_s = -math.inf
         self._still_frames = 0
         self._since_s: float | None = None
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether lively water has just fallen still, which the next frames will explain."""
+        is_new = self._since_s is None and 1 < self._still_frames < _DOUBTED_FRAMES
+        return self._was_lively and is_new and not self._rippled[-1]
+
+    def copy(self) -> "FreezeDetector":
+        other = copy(self)
+        other._rippled, other._first_seen = self._rippled.copy(), self._first_seen.copy()
+        return other
 
     def note_turn(self) -> None:
         """What has just moved was the camera, and not the water."""

@@ -59,9 +59,17 @@ class SharpPass:
         self._kept = KeptBoxes(predictor.card.classes, predictor.max_detections)
         self._lately_in_view: deque[list[TrackedVessel]] = deque(maxlen=CANDIDATE_FRAMES)
         self._time_s: float | None = None
+        self._glimpsed, self._glimpsed_s = np.zeros((0, 4)), -np.inf
+        """What the last glance found anew. The frames before it may come next."""
 
     def update(
-        self, frame: DecodedFrame, found: Detections, tracker: Tracker, masks: Masks, time_s: float
+        self,
+        frame: DecodedFrame,
+        found: Detections,
+        tracker: Tracker,
+        masks: Masks,
+        time_s: float,
+        is_glance: bool = False,
     ) -> Detections:
         """The boxes `found` in the whole frame, with the small vessels that they lack.
 
@@ -74,12 +82,15 @@ class SharpPass:
         self._kept.drop_changed(pixels)
         leads = self._leads(tracker, coarse, time_s)
         step_s = 0 if last_s is None else max(time_s - last_s, 0)
-        windows = self._attention.choose(pixels, leads, masks, step_s)
+        windows = self._attention.choose(pixels, leads, masks, step_s, is_glance)
         if last_s is None and self._sweeps:
             self._keep(self._search_all(pixels), pixels, leads, masks)
         elif windows:
             self._kept.drop(self._lies_well_within(windows))
             self._keep(detect_in_windows(self._predictor, pixels, windows), pixels, leads, masks)
+        if is_glance:
+            kept, known = self._kept.found.xyxy, np.vstack([leads.followed, leads.quiet])
+            self._glimpsed, self._glimpsed_s = kept[~_coincide(kept, known)], time_s
         if not len(self._kept.found):
             return found
         merged = self._merged(coarse, leads.hulls)
@@ -101,11 +112,11 @@ class SharpPass:
         large = coarse.xyxy[self._is_large(coarse.xyxy) & (coarse.scores >= self._conf)]
         wanted = _fits(boxes) & ~_coincide(boxes, large)
         missed = boxes[wanted & ~is_kept & is_recent & ~was_seen]
+        candidates = candidates[_fits(candidates) & ~_coincide(candidates, large)]
+        glimpsed = self._glimpsed if time_s <= self._glimpsed_s + MISSED_S else self._glimpsed[:0]
         return Leads(
             followed=boxes[wanted & ~is_kept & was_seen],
-            doubtful=np.vstack(
-                [candidates[_fits(candidates) & ~_coincide(candidates, large)], missed]
-            ),
+            doubtful=np.vstack([candidates, missed, glimpsed[~_coincide(glimpsed, boxes)]]),
             quiet=boxes[wanted & (is_kept | (~is_recent & (unseen_s <= HIDDEN_S)))],
             hulls=np.vstack([large, boxes[is_recent & self._is_large(boxes)]]),
         )

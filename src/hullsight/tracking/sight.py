@@ -1,6 +1,7 @@
 """Judges, frame by frame, whether a fixed camera could see a vessel at its lines."""
 
 import math
+from copy import copy
 from dataclasses import dataclass
 
 from hullsight.core.arrays import Floats
@@ -42,6 +43,20 @@ class Sight:
         self._checked_s = self._seeing_s = -math.inf
         self._doubted_s: float | None = None
         """For how long the frames have shown nothing."""
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the next frames will decide if the camera is blind."""
+        return not self.blindness and (self._doubted_s is not None or self._freeze.is_in_doubt)
+
+    def would_change(
+        self, frame: DecodedFrame, vessels: Floats, is_tracking: bool, time_s: float
+    ) -> bool:
+        """Whether `update` would judge otherwise than it last did, or begin to doubt."""
+        trial = copy(self)
+        trial.view_change, trial._freeze = copy(self.view_change), self._freeze.copy()
+        view = trial.update(frame, vessels, is_tracking, time_s)
+        return trial.is_in_doubt or (view, trial.blindness) != (self._view, self.blindness)
 
     def update(
         self, frame: DecodedFrame, vessels: Floats, is_tracking: bool, time_s: float

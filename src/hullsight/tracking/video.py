@@ -9,6 +9,7 @@ from itertools import starmap
 import numpy as np
 
 from hullsight.core import boxes
+from hullsight.core.arrays import Floats
 from hullsight.core.detections import Detections
 from hullsight.inference.detector import Detector
 from hullsight.media.decoding import DecodedFrame
@@ -45,6 +46,15 @@ class TrackedFrame:
         return [track for track in self.tracks if track.visible]
 
 
+@dataclass(frozen=True, eq=False)
+class WholePass:
+    """The part of the work on a frame that needs no earlier frame."""
+
+    frame: DecodedFrame
+    found: Detections
+    detector: Detector
+
+
 class VideoTracker:
     """Holds all that is known of one video. Many may share one detector.
 
@@ -66,6 +76,9 @@ class VideoTracker:
         self.detecting_s = 0.0
         """The time that `update` has spent in detecting."""
         self._given: Detector | None = None
+        self._view = ViewState.STEADY
+        self._glanced: tuple[DecodedFrame, Detections] | None = None
+        """So that the sharp pass of a glance is not made again, if that frame is tracked next."""
         self.use(detector)
 
     def use(self, detector: Detector) -> None:
@@ -77,12 +90,32 @@ class VideoTracker:
             self._detector = detector.for_tracking(detection_floor(self.conf))
             self.tracker.believe(self.conf, detector.card.type_conf)
 
-    def update(self, frame: DecodedFrame) -> TrackedFrame:
-        """Take the next frame."""
-        started_s = time.perf_counter()
-        found = self._detector.in_frame(frame)
+    def whole_pass(self, frame: DecodedFrame) -> WholePass:
+        """Any thread may call it, ahead of the tracking."""
+        started_s, detector = time.perf_counter(), self._detector
+        found = detector.in_frame(frame)
         self.detecting_s += time.perf_counter() - started_s
-        return self._track(frame, found)
+        return WholePass(frame, found, detector)
+
+    def update(self, frame: DecodedFrame, whole: WholePass | None = None) -> TrackedFrame:
+        """Take the next frame, with its `whole_pass` if that has been made."""
+        return self._track(frame, self._found(frame, whole))
+
+    def glance(self, whole: WholePass) -> Floats | None:
+        """The boxes in a later frame, or None if its view is to be judged by those before it.
+
+        Those may still be given to `update`, since no track is changed.
+        """
+        frame, time_s = whole.frame, _time_s(whole.frame)
+        found = self._found(frame, whole)
+        if frame.shape != self._shape or self.sight.would_change(
+            frame, *self._afloat(found), time_s
+        ):
+            return None
+        if self._detector.allows_sharp_pass and self._view is ViewState.STEADY:
+            found = self._with_sharp_pass(frame, found, time_s, is_glance=True)
+            self._glanced = frame, found
+        return self.masks.apply(found, frame.shape).xyxy
 
     def follow(self, frames: Iterable[DecodedFrame]) -> Iterator[TrackedFrame]:
         """Take each frame in turn, while the detector's threads work on the next few."""
@@ -92,19 +125,26 @@ class VideoTracker:
         """Let time pass with no frame, and give the tracks that are still remembered."""
         return self._large_enough(self.tracker.update(Detections.empty(()), time_s))
 
+    def _found(self, frame: DecodedFrame, whole: WholePass | None) -> Detections:
+        return (
+            whole if whole and whole.detector is self._detector else self.whole_pass(frame)
+        ).found
+
     def _track(self, frame: DecodedFrame, found: Detections) -> TrackedFrame:
         """All that follows the pass over the whole frame. Only this may use earlier frames."""
-        # A live stream's own time starts again with each connection.
-        time_s = frame.time_s if frame.utc_s is None else frame.utc_s
+        time_s, glanced, self._glanced = _time_s(frame), self._glanced, None
         if self._shape and self._shape != frame.shape:
             self.tracker.rescale(frame.shape[0] / self._shape[0], frame.shape[1] / self._shape[1])
         self._shape = frame.shape
 
-        view = self._check_view(frame, found, time_s) if self._fixed_camera else ViewState.STEADY
-        if view is ViewState.MOVED:
+        if self._fixed_camera:
+            self._view = self.sight.update(frame, *self._afloat(found), time_s)
+        if (view := self._view) is ViewState.MOVED:
             self.tracker.clear()
             self._sharp_pass = None
-        if self._detector.allows_sharp_pass and view is ViewState.STEADY:
+        if glanced and glanced[0] is frame:
+            found = glanced[1]
+        elif self._detector.allows_sharp_pass and view is ViewState.STEADY:
             found = self._with_sharp_pass(frame, found, time_s)
         found = self.masks.apply(found, frame.shape)
         if self.only is not None and not self._detector.card.general_class:
@@ -137,14 +177,22 @@ class VideoTracker:
         self._large = {track.id for track in tracks}
         return tracks
 
-    def _with_sharp_pass(self, frame: DecodedFrame, found: Detections, time_s: float) -> Detections:
+    def _with_sharp_pass(
+        self, frame: DecodedFrame, found: Detections, time_s: float, is_glance: bool = False
+    ) -> Detections:
         started_s, predictor = time.perf_counter(), self._detector.predictor
         if not self._sharp_pass or self._sharp_pass.frame_shape != frame.shape:
             self._sharp_pass = SharpPass(predictor, self.conf, frame.shape)
-        found = self._sharp_pass.update(frame, found, self.tracker, self.masks, time_s)
+        found = self._sharp_pass.update(frame, found, self.tracker, self.masks, time_s, is_glance)
         self.detecting_s += time.perf_counter() - started_s
         return found
 
-    def _check_view(self, frame: DecodedFrame, found: Detections, time_s: float) -> ViewState:
+    def _afloat(self, found: Detections) -> tuple[Floats, bool]:
+        """The boxes that are believed, and whether a vessel is being tracked."""
         is_tracking = bool(len(found)) and any(vessel.id for vessel in self.tracker.in_view())
-        return self.sight.update(frame, found.xyxy[found.scores >= self.conf], is_tracking, time_s)
+        return found.xyxy[found.scores >= self.conf], is_tracking
+
+
+def _time_s(frame: DecodedFrame) -> float:
+    """A live stream's own time starts again with each connection."""
+    return frame.time_s if frame.utc_s is None else frame.utc_s

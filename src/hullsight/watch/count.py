@@ -73,9 +73,11 @@ def count_recordings(
     overwrite: bool = False,
     stoppable: Callable[[], AbstractContextManager[Signal | None]] = nullcontext,
     on_progress: Callable[[CountProgress], None] = lambda _: None,
+    ray: str | None = None,
 ) -> Count:
     """A count that is already in `out` goes on. Without `out`, no file is left.
 
+    `ray` is the address of a cluster that does the work.
     The counting itself runs within `stoppable`, and stops early if what that yields is set.
     """
     groups = find_files(sources)
@@ -101,7 +103,12 @@ def count_recordings(
         with (
             stoppable() as stopping,
             running_service(
-                site, folder / SITE_FILE, detector, stopping=stopping, recordings={name: files}
+                site,
+                folder / SITE_FILE,
+                detector,
+                stopping=stopping,
+                recordings={name: files},
+                ray=ray,
             ) as service,
         ):
             camera = service.cameras[name]
@@ -154,13 +161,13 @@ def _reporter(
         nonlocal first
         if service.event_writer.fault:
             service.stopping.set()  # The files can wait for the disk, as a stream cannot.
-        if not camera.snapshot:
+        if camera.reached_s is None:
             return
         now_s, share = time.monotonic(), camera.share_done
         first = first or (now_s, share)
         spent_s, done = now_s - first[0], share - first[1]
         left_s = (1 - share) * spent_s / done if done > 0 and spent_s > _STEADY_AFTER_S else None
-        moment = datetime.fromtimestamp(camera.snapshot.utc_s, service.site.time_zone)
+        moment = datetime.fromtimestamp(camera.reached_s, service.site.time_zone)
         on_progress(CountProgress(share, moment, left_s))
 
     return report

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hullsight.media.hardware import Hardware
+
 
 @dataclass(frozen=True)
 class RecordingOptions:
@@ -21,8 +23,12 @@ class RecordingOptions:
     """The camera's name in the results. By default, that of the folder or the file."""
     detections_per_second: float | None = None
     """How many frames of each second are looked at. By default 2."""
+    skim_s: float | None = None
+    """The longest time between looks at quiet water. By default 2.5. 0 decodes everything."""
     key_frames_only: bool = False
     """Decode nothing else: many times faster, but only for slow water."""
+    hardware_decoder: Hardware | None = None
+    """Decode on this kind of device. Its speed has not been measured."""
     fps: float | None = None
     """The frame rate, for raw streams that state none or a wrong one."""
     pixel_aspect: float | None = None

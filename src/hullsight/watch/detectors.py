@@ -1,19 +1,29 @@
 """Loads the models of a site's cameras, each once however many cameras use it."""
 
+import math
 from dataclasses import replace
 
 from hullsight.core.threads import usable_cores
 from hullsight.inference.detector import Detector
 from hullsight.inference.model_files import find_model
 from hullsight.inference.options import DetectorOptions
+from hullsight.watch.reading_ahead import MAX_THREADS
 from hullsight.watch.site.settings import CameraSettings, Site
 
 _Version = tuple[DetectorOptions, int]
 """The options, with the time at which the model's file was written."""
 
 
+def camera_threads(site: Site, camera: CameraSettings) -> int:
+    """How many of its frames are worked on at once. Only a recording has frames to come."""
+    if camera.is_live or camera.real_time:
+        return 1
+    return min(math.ceil((site.threads or usable_cores()) / len(site.cameras)), MAX_THREADS)
+
+
 def load_detector(site: Site, options: DetectorOptions) -> Detector:
-    callers = min(len(site.cameras) or 1, site.threads or usable_cores())
+    callers = sum(camera_threads(site, camera) for camera in site.cameras)
+    callers = min(callers or 1, site.threads or usable_cores())
     return Detector(callers=callers, **vars(options))
 
 

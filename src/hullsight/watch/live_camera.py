@@ -3,11 +3,13 @@
 import logging
 import math
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
 from hullsight.inference.detector import Detector
 from hullsight.media.access import Trust
+from hullsight.media.coded_frames import AnyFrame
 from hullsight.media.streams import LiveStream
 from hullsight.tracking.sight import Blindness
 from hullsight.watch.counting.counter import EventCounter
@@ -68,7 +70,7 @@ class LiveCamera(CameraPipeline):
         trust = Trust(camera.check_certificate, camera.ca_file)
         stream = LiveStream(
             url, camera.name, camera.timeout_s, camera.key_frames_only, trust, camera.pixel_aspect,
-            self.footage.buffer,
+            self.footage.buffer, camera.skips_decoding, camera.hardware_decoder,
         )  # fmt: skip
         with closing(stream):
             self._follow(stream)
@@ -76,26 +78,39 @@ class LiveCamera(CameraPipeline):
     def _follow(self, stream: LiveStream) -> None:
         camera, decoded_before = self.settings, self._frames_decoded
         patience_s = camera.silence_s + 1
-        due_s = heard_s = time.monotonic()
-        # Waits are short, so that a loss is noticed even at a low detection rate.
-        while not self._stopping.wait(min(due_s - time.monotonic(), 0.5)):
+        heard_s = time.monotonic()
+        while not self._stopping.is_set():
             silence_s = patience_s + stream.delay_s
-            frame = stream.take(0.25) if time.monotonic() >= due_s else None
+            frames = list(_arrived(stream))
             self._beat_s = time.monotonic()
-            decoded = decoded_before + stream.frames_decoded
-            if self._was_paused() or decoded != self._frames_decoded:
+            if self._was_paused() or frames:
                 heard_s = self._beat_s
-            self._frames_decoded, self._reconnections = decoded, stream.reconnections
+            self._frames_decoded = decoded_before + stream.frames_decoded
+            self._reconnections = stream.reconnections
             # What the camera sent during a pause comes all at once, and ends nothing.
-            if frame and not (frame.utc_s or 0) + stream.delay_s < self._resumed_s <= time.time():
-                due_s = max(due_s + 1 / camera.detections_per_second, time.monotonic())
-                self.see(frame)
-                self._note_lag(time.time() - self._utc_s - stream.delay_s)
+            sent_s = self._resumed_s - stream.delay_s if self._resumed_s <= time.time() else 0
+            if frames := [frame for frame in frames if (frame.utc_s or 0) >= sent_s]:
+                self._work_on(frames, stream.delay_s)
             elif self._state is State.BLIND:
                 self.wait(time.time() - silence_s)
             elif self._beat_s - heard_s > (GRACE_S if stream.fault else silence_s):
-                stream.take(0)  # Or the last frame before the loss would pass for a return.
+                self.dozer.flush()
                 self._lose(stream.fault or f"no picture for {patience_s:g} s")
+        self.dozer.flush()
+
+    def _work_on(self, frames: list[AnyFrame], delay_s: float) -> None:
+        """A camera that has fallen behind leaves frames out, which its pace then shows."""
+        moments = list(filter(None, map(self._schedule.moment, frames)))
+        if moments and self.dozer.is_awake(moments[-1].utc_s):
+            moments = [moment for moment in moments if moment.is_due][-1:]
+        elif len(glances := [moment for moment in moments if moment.is_glance]) > 1:
+            self.dozer.waiting.clear()
+            moments = moments[moments.index(glances[-1]) :]
+        for moment in moments:
+            seen = self.snapshot
+            self.dozer.take(moment)
+            if self.snapshot is not seen:
+                self._note_lag(time.time() - moment.utc_s - delay_s)
 
     def _was_paused(self) -> bool:
         if (resumed_s := self._pauses.resumed_s()) == self._resumed_s:
@@ -119,3 +134,13 @@ class LiveCamera(CameraPipeline):
         self._uptime.lose(cause, seen.utc_s if seen else time.time(), seen.frame if seen else None)
         self._state, self._blindness = State.BLIND, None
         self._pace.restart()
+        self._schedule.restart()
+        self.dozer.waiting.clear()
+
+
+def _arrived(stream: LiveStream) -> Iterator[AnyFrame]:
+    """The wait is short, so that a loss is soon noticed."""
+    frame = stream.take(0.25)
+    while frame:
+        yield frame
+        frame = stream.take(0)

@@ -9,12 +9,14 @@ from threading import Event as Signal
 from hullsight.core.errors import InputError
 from hullsight.core.threads import Worker
 from hullsight.inference.detector import Detector
-from hullsight.media.decoding import DecodedFrame
+from hullsight.media.coded_frames import AnyFrame
 from hullsight.tracking.false_alarms import Masks
+from hullsight.tracking.lookout import Lookout
 from hullsight.tracking.sight import Blindness
-from hullsight.tracking.video import VideoTracker
+from hullsight.tracking.video import VideoTracker, WholePass
 from hullsight.watch.clips.footage import Footage
 from hullsight.watch.counting.counter import EventCounter
+from hullsight.watch.dozing import Dozer, Schedule
 from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.events.event import Record
 from hullsight.watch.home_view import HomeView
@@ -38,7 +40,7 @@ Observer = Callable[[Snapshot, list[Record]], None]
 class CameraPipeline(ABC):
     """Tracks a camera's frames, has `counter` turn the tracks into events, and logs its uptime.
 
-    A subclass brings the frames. Only its thread calls `see`, `wait` and `finish`.
+    A subclass brings the frames, to `dozer`. Only its thread calls `see`, `wait` and `finish`.
     """
 
     def __init__(
@@ -56,7 +58,9 @@ class CameraPipeline(ABC):
         self.home_view = HomeView(self._video.sight, counter, store)
         self.footage, self._clips = Footage(counter), event_writer.clips
         self._clips.attach(self.footage)
-        self._pace = Pace(self.settings)
+        self._pace, self._schedule = Pace(self.settings), Schedule(self.settings)
+        self._lookout = Lookout()
+        self.dozer = Dozer(self, self._lookout, self.settings.glance_s)
         self._blindness: Blindness | None = None
         """Why the last frame could show no vessel."""
         self._store, self._observer, self._stopping = store, observer, Signal()
@@ -104,8 +108,29 @@ class CameraPipeline(ABC):
         if is_redrawn:
             self.home_view.accept()
 
-    def see(self, frame: DecodedFrame) -> None:
+    def whole_pass(self, frame: AnyFrame) -> WholePass | None:
+        """Decode and detect, in any thread. None if the frame is lost to damage."""
+        decoded = frame.decode()
+        return decoded and self._video.whole_pass(decoded)
+
+    def is_quiet(self, whole: WholePass) -> bool:
+        """Whether a later frame shows nothing that the frames before it are needed for."""
+        frame = whole.frame
+        assert frame.utc_s is not None
+        self._take_up_changes()
+        if (xyxy := self._video.glance(whole)) is None:
+            self._lookout.alert(frame.utc_s)
+            return False
+        return not self._lookout.stirs(frame, xyxy, frame.utc_s)
+
+    def pass_by(self, frame: AnyFrame) -> None:
+        """A frame came in time, and was not needed."""
+        if frame.utc_s is not None and frame.utc_s > self._utc_s:
+            self._keep_pace(frame.utc_s, frame.index)
+
+    def see(self, whole: WholePass) -> None:
         """Work on a frame that has its `utc_s`."""
+        frame = whole.frame
         assert frame.utc_s is not None
         if frame.utc_s < self._utc_s - 5:
             self._uptime.close(SET_BACK, self.finish(SET_BACK))
@@ -114,17 +139,15 @@ class CameraPipeline(ABC):
             return
         if self.snapshot and self.snapshot.frame.shape != frame.shape:
             log.info("%s: the resolution changed to %dx%d.", self.settings.name, *frame.shape)
-        self._utc_s, layout = frame.utc_s, self.counter.layout
-        gap = self._pace.update(self._utc_s, self._frames_decoded)
-        if gap and not self._uptime.outage:
-            self._note_gap(gap)
-        self._video.use(detector := self.detector)
-        self._uptime.model = detector.model_id
-        self._video.masks = Masks(layout.water, layout.ignore)
-        self._video.smallest_px = self.settings.smallest_px
+        self._keep_pace(frame.utc_s, frame.index)
+        self._take_up_changes()
         self.home_view.before_frame()
-        tracked = self.counter.named(self._video.update(frame))
+        tracked = self.counter.named(self._video.update(frame, whole))
         self.home_view.after_frame()
+        if self.settings.glance_s:
+            self._lookout.update(tracked)
+            if self._video.sight.is_in_doubt:
+                self._lookout.alert(self._utc_s)
         self.counter.type_filter.only = self._video.only
         records = self.counter.wanted(self.counter.update(tracked), tracked.tracks)
         self._blindness = self._video.sight.blindness or self._pace.blindness
@@ -156,7 +179,21 @@ class CameraPipeline(ABC):
     def finish(self, cause: str) -> list[Record]:
         """End every track. The next frame starts afresh."""
         self._video.tracker.clear()
+        self.dozer.waiting.clear()
         return self.counter.wanted(self.counter.finish(cause), [])
+
+    def _keep_pace(self, utc_s: float, index: int) -> None:
+        self._utc_s = utc_s
+        gap = self._pace.update(utc_s, index)
+        if gap and not self._uptime.outage:
+            self._note_gap(gap)
+
+    def _take_up_changes(self) -> None:
+        layout = self.counter.layout
+        self._video.use(detector := self.detector)
+        self._uptime.model = detector.model_id
+        self._video.masks = Masks(layout.water, layout.ignore)
+        self._video.smallest_px = self.settings.smallest_px
 
     def _note_gap(self, gap: Blindness) -> None:
         """Record that no frame was worked on for a while, until the one that has just come."""
@@ -168,7 +205,7 @@ class CameraPipeline(ABC):
 
     @abstractmethod
     def _watch(self) -> None:
-        """Give frames to `see` until `_stopping` is set, or they end for good."""
+        """Give frames to `dozer` until `_stopping` is set, or they end for good."""
 
 
 def cause_of(error: Exception) -> str:

@@ -3,15 +3,16 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from hullsight.core.errors import InputError
-from hullsight.core.threads import usable_cores
 from hullsight.inference.detector import Detector
-from hullsight.media.decoding import DecodedFrame
+from hullsight.media.coded_frames import AnyFrame, CodedFrame
+from hullsight.media.decoding import VideoDecoder
+from hullsight.media.packet_buffer import Span
 from hullsight.media.playback import GAP, Gap, Placement, Playback
 from hullsight.media.recordings import (
     Recording,
@@ -20,12 +21,15 @@ from hullsight.media.recordings import (
     read_header,
     time_recordings,
 )
-from hullsight.media.video import decode_video
+from hullsight.media.video import DAMAGED, decode_video, skim_video
 from hullsight.tracking.sight import Blindness
+from hullsight.tracking.video import WholePass
 from hullsight.watch.counting.counter import EventCounter
+from hullsight.watch.dozing import Moment
 from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.events.periods import iso_time, unix_time
 from hullsight.watch.pipeline import STOPPED, CameraPipeline, Observer, cause_of
+from hullsight.watch.reading_ahead import read_ahead
 from hullsight.watch.recounting import withdraw_outdated
 from hullsight.watch.resuming import ENDED, FilePlan, ResumedUptimeLog, plan_files
 from hullsight.watch.site.settings import CameraSettings
@@ -72,6 +76,19 @@ def find_recordings(
     return found.files
 
 
+def recorded_frames(path: Path, camera: CameraSettings, threads: int = 1) -> Iterator[AnyFrame]:
+    fps, aspect = camera.fps, camera.pixel_aspect
+    if camera.skips_decoding:
+        return skim_video(path, threads, fps=fps, pixel_aspect=aspect)
+    keys, hardware = camera.key_frames_only, camera.hardware_decoder
+    return decode_video(path, keys, threads, fps=fps, pixel_aspect=aspect, hardware=hardware)
+
+
+def stated_length_s(path: Path, camera: CameraSettings) -> float | None:
+    """Where it outranks the last frame: the last key frame does not show where a file ends."""
+    return read_header(path).length_s if camera.key_frames_only and not camera.fps else None
+
+
 class UnreadableCamera(CameraPipeline):
     """Stands for a camera with no file that can be read, while the site's others go on."""
 
@@ -99,10 +116,18 @@ class RecordedCamera(CameraPipeline):
         super().__init__(counter, detector, store, event_writer, observer)
         withdraw_outdated(files, self.settings, detector.options, store)
         self._uptime = ResumedUptimeLog(self.settings.name, event_writer, store)
-        self._files, self._looked_s = files, -math.inf
+        self._files, self._event_writer = files, event_writer
         self._lead_s: float | None = None
         """How far the footage's time is ahead of the machine's, when it plays in real time."""
         self.playback = Playback(self._decode, max(self.settings.timeout_s * 3, 30))
+        self.threads = 1
+        """The cores that are this camera's share."""
+        self.only_between: Span = -math.inf, math.inf
+        """It stops once it has worked on a frame beyond these times."""
+        self.reached_s: float | None = None
+        """How far it has counted."""
+        self._skimmed: VideoDecoder | None = None
+        """Of the present file, if its frames are decoded on demand."""
         self.share_done = 0.0
         """Of the bytes that this run has to read."""
 
@@ -145,28 +170,37 @@ class RecordedCamera(CameraPipeline):
     def _play(self, plan: FilePlan, detect_from_s: float, share: float) -> None:
         start_s = plan.played.start_s if plan.played else self.playback.start_of(plan.file)
         share_before, length_s = self.share_done, read_header(plan.file.path).length_s
-        # The last key frame does not show where a file ends.
-        by_header = self.settings.key_frames_only and not self.settings.fps
-        items = self.playback.play(plan.file, start_s, length_s if by_header else None)
+        items = self.playback.play(
+            plan.file, start_s, stated_length_s(plan.file.path, self.settings)
+        )
         self.footage.files.place(plan.file.path, start_s)
+        moments = self._moments(items, max(detect_from_s, self.only_between[0]))
+        if self.threads > 1:
+            moments = read_ahead(moments, self.dozer.wants, self.whole_pass, self.threads)
         try:
-            for frame, utc_s in self._due(items):
-                if utc_s >= detect_from_s and not self._stopping.wait(self._early_s(utc_s)):
-                    self.see(frame)
-                    self._state = State.RUNNING
-                if self._stopping.is_set():
-                    return
-                done = min(frame.time_s / (length_s or math.inf), 1)
-                self.share_done = share_before + share * done
+            with closing(moments):
+                for moment in moments:
+                    if isinstance(moment, Gap):
+                        self._break_off(moment)
+                        continue
+                    if not self._stopping.wait(self._early_s(moment.utc_s)):
+                        self.dozer.take(moment)
+                    if self._stopping.is_set():
+                        return
+                    done = min(moment.frame.time_s / (length_s or math.inf), 1)
+                    self.share_done = share_before + share * done
+            self.dozer.flush()
         except Exception as error:
             self.failure = self.failure or error
             self.playback.give_up(plan.file, start_s, f"{plan.file.path}: {cause_of(error)}.")
             self._lose_file(cause_of(error), start_s)
+        finally:
+            self._note_decoded(plan.file.path)
         self.share_done = share_before + share
-        place = self.playback.placement
-        self.footage.files.place(plan.file.path, start_s, place.end_s if place else self._looked_s)
+        place, looked_s = self.playback.placement, self._schedule.due_s
+        self.footage.files.place(plan.file.path, start_s, place.end_s if place else looked_s)
         if place and not plan.is_counted:
-            played = PlayedFile(plan.size, place.start_s, place.end_s, self._looked_s)
+            played = PlayedFile(plan.size, place.start_s, place.end_s, looked_s)
             with suppress(StoreError):  # On a full disk. The next run then reads it again.
                 add_played(self._store, self.settings.name, plan.key, played)
 
@@ -177,19 +211,28 @@ class RecordedCamera(CameraPipeline):
             self._uptime.lose(cause, seen.utc_s if seen else start_s, seen.frame if seen else None)
         self._state, self._blindness = State.BLIND, None
 
-    def _due(self, items: Iterator[DecodedFrame | Gap]) -> Iterator[tuple[DecodedFrame, float]]:
-        """The first frame of each period. Periods are fixed, so that every run picks the same."""
-        rate = self.settings.detections_per_second
+    def see(self, whole: WholePass) -> None:
+        super().see(whole)
+        self._state, self.reached_s = State.RUNNING, self._utc_s
+        if self._utc_s > self.only_between[1]:
+            self._uptime.add(self.finish(ENDED))
+            self.stop()
+
+    def _moments(
+        self, items: Iterator[AnyFrame | Gap], from_s: float
+    ) -> Generator[Moment | Gap, None, None]:
         for item in items:
             if isinstance(item, Gap):
-                self._note(item)
-                self._pace.restart()
-                self._looked_s, self._lead_s = -math.inf, None
-            elif (utc_s := item.utc_s) is not None and (
-                math.floor((utc_s + 1e-4) * rate) > (self._looked_s + 1e-4) * rate
-            ):
-                self._looked_s = utc_s
-                yield item, utc_s
+                self._schedule.restart()
+                yield item
+            elif (moment := self._schedule.moment(item)) and moment.utc_s >= from_s:
+                yield moment
+
+    def _break_off(self, gap: Gap) -> None:
+        self.dozer.flush()
+        self._note(gap)
+        self._pace.restart()
+        self._lead_s = None
 
     def _early_s(self, utc_s: float) -> float:
         if self._lead_s is None:
@@ -215,20 +258,26 @@ class RecordedCamera(CameraPipeline):
             self._uptime.close(ENDED, self.finish(ENDED))
             self._blindness = None
         self.playback.pass_over(plan.file, Placement(plan.played.start_s, plan.played.end_s))
-        self._looked_s, self._lead_s = max(self._looked_s, plan.played.looked_s), None
+        self._schedule.due_s, self._lead_s = max(self._schedule.due_s, plan.played.looked_s), None
 
     def _show_last(self, plans: Sequence[FilePlan]) -> None:
         """Nothing was left to count, but the console needs a picture to draw on."""
         for plan in reversed(plans):
             with suppress(InputError, OSError):
-                if plan.played:
-                    frame = next(self._decode(plan.file.path))
+                if plan.played and (frame := next(self._decode(plan.file.path)).decode()):
                     self.snapshot = Snapshot(frame, plan.played.start_s, (), {})
                     return
 
-    def _decode(self, path: Path) -> Iterator[DecodedFrame]:
-        camera, threads = self.settings, math.ceil(usable_cores() / 3)
-        stated = {"fps": camera.fps, "pixel_aspect": camera.pixel_aspect}
-        for frame in decode_video(path, camera.key_frames_only, threads, **stated):
-            self._frames_decoded += 1
+    def _decode(self, path: Path) -> Iterator[AnyFrame]:
+        for frame in recorded_frames(path, self.settings, self.threads):
+            if isinstance(frame, CodedFrame):
+                self._skimmed = frame.group.video
+            else:
+                self._frames_decoded += 1
             yield frame
+
+    def _note_decoded(self, path: Path) -> None:
+        if video := self._skimmed:
+            self._frames_decoded, self._skimmed = self._frames_decoded + video.frames_decoded, None
+            if video.damaged_packets:
+                log.warning(DAMAGED, path, video.damaged_packets)

@@ -17,7 +17,16 @@ from hullsight.watch.store.store import Store
 log = logging.getLogger(__name__)
 
 # These say where the video or the model is, or how fast it runs, and change no count.
-_CAMERA_ASIDES = {"name", "source", "start", "name_format", "time_from", "real_time", "model"}
+_CAMERA_ASIDES = {
+    "name",
+    "source",
+    "start",
+    "name_format",
+    "time_from",
+    "real_time",
+    "model",
+    "hardware_decoder",
+}
 _DETECTOR_ASIDES = {"model", "backend", "device", "threads", "compile"}
 
 

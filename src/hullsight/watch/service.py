@@ -15,13 +15,15 @@ from typing import TYPE_CHECKING
 from hullsight.core.errors import InputError
 from hullsight.core.threads import Worker
 from hullsight.inference.detector import Detector
+from hullsight.media.hardware import check_hardware
 from hullsight.media.recordings import Recording
 from hullsight.watch.alerting import Alerting
 from hullsight.watch.checking.sampler import Sampler
 from hullsight.watch.clips.keeper import ClipKeeper
+from hullsight.watch.cluster_camera import ClusterCamera
 from hullsight.watch.counting.casebook import Casebook
 from hullsight.watch.counting.counter import EventCounter
-from hullsight.watch.detectors import Detectors, load_detector
+from hullsight.watch.detectors import Detectors, camera_threads, load_detector
 from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.examples.namer import Namer
 from hullsight.watch.live_camera import LiveCamera
@@ -80,6 +82,8 @@ class Service:
     changing: RLock = field(default_factory=RLock)
     """Held while the site changes."""
     sampler: Sampler = field(init=False)
+    ray: str | None = None
+    """The address of a cluster that counts the recordings."""
 
     @cached_property
     def namer(self) -> Namer:
@@ -124,8 +128,12 @@ class Service:
         if isinstance(files, UnreadableError):
             pipeline = UnreadableCamera(*parts)
             pipeline.give_up(files, self.site.time_zone)
+        elif files and self.ray:
+            pipeline = ClusterCamera(files, *parts)
+            pipeline.ray_address = self.ray
         elif files:
             pipeline = RecordedCamera(files, *parts)
+            pipeline.threads = camera_threads(self.site, camera)
         else:
             pipeline = LiveCamera(self.pauses, *parts)
         pipeline.scout = Scout(camera.name, self.gatherer.submit, self.gatherer.is_on)
@@ -165,6 +173,7 @@ def running_service(
     observer: Observer | None = None,
     stopping: Signal | None = None,
     recordings: Mapping[str, Sequence[Recording]] | None = None,
+    ray: str | None = None,
 ) -> Iterator[Service]:
     """Run the site. When the block ends, open tracks are ended, stored and delivered.
 
@@ -190,7 +199,7 @@ def running_service(
         stack.callback(event_writer.close)
         service = Service(
             site, site_path, detector, detectors, store, event_writer, feed, pauses, observer,
-            stopping,
+            stopping, ray=ray,
         )  # fmt: skip
         service.replace_sinks(site)
         sinks.callback(service.close_sinks, stopping)
@@ -243,6 +252,8 @@ def _find_all_recordings(site: Site) -> Mapping[str, Sequence[Recording] | Unrea
 
 def check_surroundings(site: Site) -> None:
     """Fail at once, rather than in a thread, over the files and variables that it names."""
+    for hardware in filter(None, {camera.hardware_decoder for camera in site.cameras}):
+        check_hardware(hardware)
     addresses = [camera.sources[0] for camera in site.cameras if camera.is_live]
     addresses += [sink.url for table in (site.mqtt, site.webhooks) for sink in table]
     for address in [*addresses, *(each.proxy for each in site.webhooks if each.proxy)]:

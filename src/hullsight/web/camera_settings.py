@@ -206,7 +206,7 @@ def _first_picture(form: CameraForm, camera: CameraSettings | None) -> TestPictu
     url, aspect = fill_in_camera(source.address, source.passwords), camera and camera.pixel_aspect
     deadline_s = time.monotonic() + 3 * _TEST_S  # HLS starts with its next segment.
     with closing(LiveStream(url, "test", _TEST_S, False, trust, aspect or None)) as stream:
-        while not (frame := stream.take(0.1)):
+        while not (frame := (taken := stream.take(0.1)) and taken.decode()):
             if (fault := stream.fault) or time.monotonic() > deadline_s:
                 raise InputError(f"No picture came: {(fault or 'it took too long').rstrip('.')}.")
     pixels = frame.pixels(fitted_shape(*frame.shape, min(_TEST_SIDE, max(frame.shape))))

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response
 
 from hullsight.core.size import fitted_shape
+from hullsight.core.threads import usable_cores
 from hullsight.media.images import to_jpeg
 from hullsight.tracking.track import Track
 from hullsight.watch.events.event import Identity
@@ -18,6 +19,8 @@ from hullsight.watch.service import Service
 from hullsight.watch.status import Snapshot, State
 from hullsight.web.health import find_problems
 from hullsight.web.setups import Setup, save_setup, setup_of
+
+_VIEWED_A_CORE = 2
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class LiveView:
 
 
 def camera_routes(service: Service) -> APIRouter:
-    routes = APIRouter()
+    routes, most_viewed = APIRouter(), _VIEWED_A_CORE * usable_cores()
     # However many people watch, a frame is encoded once at each size.
     encoded = lru_cache(maxsize=2 * max(len(service.cameras), 4))(_view)
 
@@ -85,6 +88,10 @@ def camera_routes(service: Service) -> APIRouter:
         camera: Annotated[CameraPipeline, Depends(named)],
         side: Annotated[int, Query(ge=160, le=3840, description="The JPEG's long side")] = 960,
     ) -> LiveView:
+        # A wall of every camera must not take the time that their counts need.
+        viewed = sum(each.dozer.is_viewed for each in service.cameras.values())
+        if camera.settings.is_live and (camera.dozer.is_viewed or viewed < most_viewed):
+            camera.dozer.note_viewer()
         if not (snapshot := camera.snapshot):
             raise HTTPException(404, "This camera has sent no picture yet.")
         return encoded(snapshot, side)

@@ -21,6 +21,7 @@ from hullsight.core.errors import InputError
 from hullsight.core.size import Size, parse_size
 from hullsight.inference.model_files import SHIPPED, shipped_file
 from hullsight.inference.options import DetectorOptions
+from hullsight.media.hardware import Hardware
 from hullsight.watch.calibration.settings import Calibration
 from hullsight.watch.events.periods import unix_time
 from hullsight.watch.site.checks import CheckSettings
@@ -84,7 +85,11 @@ class CameraSettings(CameraLayout):
     conf: float | None = Field(None, gt=0, lt=1)
     smallest_px: float = Field(0, ge=0, le=10_000)
     """A vessel is followed only once the longer side of its box has reached this."""
+    skim_s: float | None = Field(None, ge=0, le=30)
+    """The longest time between two looks at quiet water. With 0, everything is decoded."""
     key_frames_only: bool = False
+    hardware_decoder: Hardware | None = None
+    """Decodes every frame in place of the CPU."""
     timeout_s: float = Field(10, ge=1, le=300)
     moored_after_s: float = Field(120, ge=5)
     calibration: Calibration | None = None
@@ -95,6 +100,18 @@ class CameraSettings(CameraLayout):
     @property
     def is_live(self) -> bool:
         return "://" in self.sources[0]
+
+    @property
+    def glance_s(self) -> float:
+        """`skim_s` as it applies. It is 0 where there would be no frame to pass by."""
+        period_s = 1 / self.detections_per_second
+        skim_s = min(5 * period_s, 2.5) if self.skim_s is None else self.skim_s
+        return skim_s if skim_s >= 2 * period_s and not self.key_frames_only else 0
+
+    @property
+    def skips_decoding(self) -> bool:
+        """Whether frames are decoded only as they are needed."""
+        return self.skim_s != 0 and not (self.key_frames_only or self.hardware_decoder)
 
     @property
     def silence_s(self) -> float:

@@ -1,0 +1,120 @@
+"""Cuts a camera's recordings into shares of time, each of which a machine counts by itself.
+
+A share is played from well before its start to well after its end, and gives the events whose
+times lie within it. A vessel that sails from one share into the next is thus followed in both.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zoneinfo import ZoneInfo
+
+from hullsight.inference.detector import batch_detector
+from hullsight.inference.options import DetectorOptions
+from hullsight.media.packet_buffer import Span
+from hullsight.media.playback import Placement, Playback
+from hullsight.media.recordings import Recording
+from hullsight.watch.counting.counter import EventCounter
+from hullsight.watch.event_writer import EventWriter
+from hullsight.watch.events.event import Record, UptimeSpan
+from hullsight.watch.pipeline import STOPPED
+from hullsight.watch.recorded_camera import RecordedCamera, recorded_frames, stated_length_s
+from hullsight.watch.resuming import file_key
+from hullsight.watch.site.settings import CameraSettings
+from hullsight.watch.store.outages import find_uptime
+from hullsight.watch.store.played import PlayedFile, find_played
+from hullsight.watch.store.store import Store
+
+SHARE_S = 4 * 3600.0
+MARGIN_S = 900.0
+
+
+@dataclass(frozen=True)
+class Share:
+    files: Sequence[Recording]
+    """Those that it plays, each with the exact time of its first frame."""
+    start_s: float
+    end_s: float
+    played_s: Span
+    done: float
+    """The share of all the files that lie before its end."""
+
+    def __str__(self) -> str:
+        return f"the recordings from {self.files[0].path}"
+
+
+@dataclass(frozen=True)
+class CountedShare:
+    records: list[Record]
+    spans: list[UptimeSpan]
+    """Cut off at the share's end. The first may start before the share does."""
+    played: dict[Path, PlayedFile]
+
+
+def file_length_s(camera: CameraSettings, file: Recording) -> float | None:
+    """As playing it shows, which its header may not. None if it cannot be read."""
+    playback = Playback(lambda path: recorded_frames(path, camera), math.inf)
+    for _ in playback.play(Recording(file.path, 0), 0, stated_length_s(file.path, camera)):
+        pass
+    return playback.placement and playback.placement.end_s
+
+
+def into_shares(placed: Sequence[tuple[Recording, Placement]], from_s: float) -> Iterator[Share]:
+    """They cover all time from `from_s` on that has footage."""
+    end_s = max((place.end_s for _, place in placed), default=-math.inf)
+    start_s = from_s
+    while start_s < end_s:
+        first_s = min(max(place.start_s, start_s) for _, place in placed if place.end_s > start_s)
+        until_s = first_s + SHARE_S
+        # Each plays the footage on either side, however far off, to learn of the gap between.
+        before_s = (min(place.end_s, start_s) for _, place in placed if place.start_s < start_s)
+        played_s = max(before_s, default=start_s) - MARGIN_S, until_s + MARGIN_S
+        near = [
+            number
+            for number, (_, place) in enumerate(placed)
+            if place.end_s >= played_s[0] and place.start_s < played_s[1]
+        ]
+        files = [replace(it, start_s=place.start_s) for it, place in placed[near[0] : near[-1] + 2]]
+        done = sum(place.end_s <= until_s for _, place in placed) / len(placed)
+        yield Share(files, start_s, until_s if until_s < end_s else math.inf, played_s, done)
+        start_s = until_s
+
+
+def count_share(camera: CameraSettings, options: DetectorOptions, share: Share) -> CountedShare:
+    with (
+        TemporaryDirectory(prefix="hullsight-") as folder,
+        closing(Store(Path(folder, "share.db"), ZoneInfo("UTC"))) as store,
+    ):
+        with closing(_Collector(store)) as collector:
+            parts = EventCounter(camera), batch_detector(options), store, collector
+            pipeline = RecordedCamera(share.files, *parts)
+            pipeline.threads = pipeline.detector.callers
+            pipeline.only_between = share.played_s
+            pipeline.thread.run()
+        if pipeline.failure:
+            raise pipeline.failure
+        played, spans = find_played(store, camera.name), find_uptime(store, camera.name)
+    return CountedShare(
+        [it for it in collector.records if share.start_s <= it.event.time_s < share.end_s],
+        [
+            it if it.end_s < share.end_s else replace(it, end_s=share.end_s, ended_by=STOPPED)
+            for it in spans
+            if it.start_s < share.end_s and it.end_s >= share.start_s
+        ],
+        {it.path: played[file_key(it)] for it in share.files if file_key(it) in played},
+    )
+
+
+class _Collector(EventWriter):
+    """Stores the uptime, and keeps the events as they are."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store, keep_days=365, keep_photos_days=365)
+        self.records: list[Record] = []
+
+    def submit(self, records: Iterable[Record], *spans: UptimeSpan) -> None:
+        self.records += records
+        super().submit([], *spans)

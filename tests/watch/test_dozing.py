@@ -1,0 +1,115 @@
+"""Quiet water is only glanced at, and that changes no count."""
+
+import subprocess
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from hullsight.watch.service import open_detector, running_service
+from hullsight.watch.site.load import load_site
+from tests.support import rig
+from tests.support.clips import write_clip
+from tests.support.graphs import picture
+from tests.support.harbours import dim_harbour
+from tests.support.rig import LINE, stored, until, write_site
+from tests.watch.test_blind_time import outages
+from tests.watch.test_service import CAMERA, START_S, run
+
+pytestmark = pytest.mark.slow
+
+WATER = [dim_harbour() for _ in range(37)]
+
+
+def scene(seconds, boats):
+    """Ten frames a second. `boats` gives the boxes by colour at a time."""
+    return [np.maximum(WATER[n % 37], picture(**boats(n / 10))) for n in range(10 * seconds)]
+
+
+def crossing(time_s, on_line_s, speed):
+    left = round(108 + speed * (time_s - on_line_s))
+    return {"red": (left, 100, left + 40, 120)} if 0 <= left <= 216 else {}
+
+
+def swaying(time_s):
+    left = 20 + round(2 * np.sin(time_s))
+    return {"green": (left, 130, left + 40, 150)}
+
+
+def counted(folder, pictures, keys="", top="", **coding):
+    folder.mkdir(exist_ok=True)
+    write_clip(folder / "clip.mkv", pictures, preset="ultrafast", **{"g": "20"} | coding)
+    status = run(write_site(folder, f"{top}\n{CAMERA}{keys}\n{LINE}")).cameras["north"].status
+    passages, others = stored(folder)
+    return status, [(it.label, it.direction, it.time_s - START_S) for it in passages], others
+
+
+@pytest.mark.parametrize(
+    ("coding", "threads"), [({}, 1), ({"g": "300"}, 2), ({"g": "33", "bf": "3"}, 2)]
+)
+def test_a_boat_in_view_for_four_seconds_is_counted_as_from_every_frame(tmp_path, coding, threads):
+    pictures = scene(50, lambda time_s: crossing(time_s, 25.2, speed=54))
+    status, passages, _ = counted(tmp_path / "skim", pictures, "", f"threads = {threads}", **coding)
+    whole, expected, _ = counted(tmp_path / "all", pictures, "skim_s = 0", **coding)
+    assert expected == [("red", "right", pytest.approx(25.2, abs=0.1))]
+    assert passages == [("red", "right", pytest.approx(expected[0][2], abs=0.01))]
+    assert (whole.frames_decoded, whole.frames_detected) == (500, 100)
+    assert status.frames_detected < 75
+    assert outages(tmp_path / "skim") == []
+
+
+def test_a_moored_boat_lets_the_camera_doze_and_is_seen_to_leave(tmp_path):
+    def boats(time_s):
+        left = round(20 + 20 * (time_s - 90))
+        return swaying(time_s) if time_s < 90 else {"green": (left, 130, left + 40, 150)}
+
+    pictures, keys = scene(99, boats), "moored_after_s = 40"
+    status, passages, others = counted(tmp_path / "skim", pictures, keys)
+    *_, expected = counted(tmp_path / "all", pictures, f"{keys}\nskim_s = 0")
+    assert passages == [("green", "right", pytest.approx(94.4, abs=0.2))]
+    assert [it.kind for it in others] == ["moored", "departed"]
+    assert [it.time_s for it in others] == pytest.approx([it.time_s for it in expected], abs=2.5)
+    assert status.frames_decoded < 400
+
+
+def test_a_boat_after_the_last_key_frame_is_counted(tmp_path):
+    pictures = scene(30, lambda time_s: crossing(time_s, 27.5, speed=30))
+    assert len(counted(tmp_path, pictures, "skim_s = 12", g="100")[1]) == 1
+
+
+def test_blindness_that_begins_between_two_glances_is_timed_to_the_frame(tmp_path):
+    water = scene(21, lambda _: {})
+    counted(tmp_path, water + [picture()] * 300 + water)
+    assert [it[:2] for it in outages(tmp_path)] == [(20.5, 51)]
+
+
+@rig.needs("mediamtx", "ffmpeg")
+def test_a_live_camera_dozes_wakes_for_a_boat_and_for_a_viewer(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAMERA_PASSWORD", rig.PASSWORD)
+    pictures = scene(60, lambda time_s: crossing(time_s, 38, speed=40))
+    clip = write_clip(tmp_path / "clip.mp4", pictures, preset="ultrafast", g="20")
+    with closing(rig.mediamtx(tmp_path)) as server:
+        path = write_site(tmp_path, rig.camera_table(server, "north", ""))
+        site, seen_s = load_site(path), []
+
+        def dozes():
+            return len(seen_s) > 2 and min(np.diff(seen_s[-3:])) > 1.9
+
+        command = f"ffmpeg -v error -nostdin -re -i {clip} -c copy -f rtsp -rtsp_transport tcp"
+        address = f"rtsp://127.0.0.1:{server.port}/north"
+        observer = lambda snapshot, _: seen_s.append(snapshot.utc_s)  # noqa: E731
+        with (
+            running_service(site, path, open_detector(site), observer) as service,
+            subprocess.Popen([*command.split(), address]) as publisher,
+        ):
+            camera = service.cameras["north"]
+            until(dozes)
+            viewed_s = time.time()
+            camera.dozer.note_viewer()
+            until(lambda: sum(viewed_s < it < viewed_s + 5 for it in seen_s) >= 6, 10)
+            until(dozes)
+            until(lambda: camera.status.events.get("crossed"))
+            assert camera.status.frames_decoded < 0.85 * 10 * (seen_s[-1] - seen_s[0])
+            publisher.kill()
+    assert [(it.label, it.direction) for it in stored(tmp_path)[0]] == [("red", "right")]
