@@ -32,6 +32,7 @@ bench: counts peers
 		$(if $(SHORT),--turns 1)
 	$(PEERS) -m benchmarks.startup $(if $(SHORT),--turns 1)
 	$(PEERS) -m benchmarks.side_by_side $(if $(SHORT),stills track load --turns 1 --scale 0.2)
+	$(PEERS) -m benchmarks.recordings $(if $(SHORT),--short)
 	$(BIN)/python -m benchmarks.growth $(if $(SHORT),folder check --scale 0.02)
 ifndef SHORT
 	$(BIN)/python -m benchmarks.tracking_load

@@ -1,26 +1,28 @@
 """Whether the service keeps up with 1080p, 15 fps RTSP cameras, and what each one costs.
 
-python -m benchmarks.watch_cameras [--model M] [--cameras 4] [--key-frames-only], with mediamtx and
-ffmpeg on PATH. The server and the publishers run on the same cores, but are not in the costs.
+HULLSIGHT_DATA=DIR python -m benchmarks.watch_cameras [--cameras 24] [--keys 'skim_s = 0'], with
+mediamtx and ffmpeg on PATH. Each shows `harbour_video`, with boats a tenth of the time, and not all
+at once. The server and the publishers run on the same cores, but are not in the costs.
 """
 
 import argparse
 import os
 import subprocess
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks import harbour_video
 from hullsight.synthetic.clip import harbour_clip
 from hullsight.watch.pipeline import Observer
 from hullsight.watch.service import Service, open_detector, running_service
 from hullsight.watch.site.load import parse_site
 from hullsight.watch.status import Snapshot
+from hullsight.watch.store.outages import find_outages
 from tests.support import rig
 
 CLIP = Path("runs/benchmarks/camera-1080p15.mp4")
@@ -41,47 +43,49 @@ def make_clip() -> None:
 
 
 def totals(service: Service) -> np.ndarray:
-    """Seconds passed, CPU seconds in all and in decoding, and frames decoded and detected."""
-    decoders = [each.ident or 0 for each in threading.enumerate() if each.name.startswith("decode")]
-    decoding_s = sum(time.clock_gettime(time.pthread_getcpuclockid(each)) for each in decoders)
+    """Seconds passed, CPU seconds, and frames decoded and detected."""
     statuses = [camera.status for camera in service.cameras.values()]
     frames = np.sum([(each.frames_decoded, each.frames_detected) for each in statuses], axis=0)
-    return np.array([time.monotonic(), time.process_time(), decoding_s, *frames])
+    return np.array([time.monotonic(), time.process_time(), *frames])
 
 
 def report(used: np.ndarray, lags_s: list[float], cameras: int) -> None:
-    seconds, cpu_s, decoding_s, decoded, detected = used
-    each_s, detecting_s = seconds * cameras, cpu_s - decoding_s
+    seconds, cpu_s, decoded, detected = used
+    each_s = seconds * cameras
     print(f"{cameras} cameras for {seconds:.0f} s used {cpu_s / seconds:.2f} cores. Each camera:")
+    print(f"  {cpu_s / each_s:.3f} cores")
     print(f"  {decoded / each_s:.1f} frames and {detected / each_s:.2f} detections a second")
     print(f"  behind by {np.median(lags_s):.2f} s (median), {max(lags_s):.2f} s at worst")
-    print(
-        f"  decoding: {decoding_s / each_s:.3f} cores, {decoding_s / decoded * 1e3:.1f} ms a frame"
-    )
-    print(
-        f"  detecting, tracking and storing: {detecting_s / each_s:.3f} cores, "
-        f"{detecting_s / detected * 1e3:.1f} ms a detection"
-    )
+
+
+def never_quiet(_camera: int) -> str:
+    """FFmpeg's options for a camera's input."""
+    if not CLIP.exists():
+        make_clip()
+    return f"-stream_loop -1 -i {CLIP}"
 
 
 @contextmanager
 def watching_cameras(
-    model: Path | None, cameras: int, observer: Observer, key_frames_only: bool = False
+    model: Path | None,
+    cameras: int,
+    observer: Observer,
+    keys: str = "",
+    shows: Callable[[int], str] = never_quiet,
 ) -> Iterator[Service]:
     """A service that has had a frame from each of its cameras."""
-    if not CLIP.exists():
-        make_clip()
+    inputs = [shows(number) for number in range(cameras)]
     os.environ["CAMERA_PASSWORD"] = rig.PASSWORD
     with ExitStack() as stack:
         path = Path(stack.enter_context(TemporaryDirectory())) / "site.toml"
         server, text = stack.enter_context(closing(rig.mediamtx(path.parent))), ""
-        for name in (f"camera{number}" for number in range(cameras)):
+        for number, shown in enumerate(inputs):
+            name = f"camera{number}"
             command = (
-                f"ffmpeg -v error -nostdin -re -stream_loop -1 -i {CLIP} -c copy -f rtsp "
+                f"ffmpeg -v error -nostdin -re {shown} -c copy -f rtsp "
                 f"-rtsp_transport tcp rtsp://127.0.0.1:{server.port}/{name}"
             )
             stack.callback(stack.enter_context(subprocess.Popen(command.split())).kill)
-            keys = f"key_frames_only = {str(key_frames_only).lower()}"
             text += rig.camera_table(server, name, keys)
         site = parse_site(text, path).model_copy(update={"model": model})
         service = stack.enter_context(running_service(site, path, open_detector(site), observer))
@@ -92,20 +96,34 @@ def watching_cameras(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--cameras", type=int, default=4)
-    parser.add_argument("--seconds", type=float, default=30)
-    parser.add_argument("--key-frames-only", action="store_true")
+    parser.add_argument("--cameras", type=int, default=24)
+    parser.add_argument("--seconds", type=float, default=80)
+    parser.add_argument("--keys", default="", help="lines for each camera's table")
     arguments = parser.parse_args()
-    lags_s: list[float] = []
+    ages_s: list[float] = []
 
     def observe(snapshot: Snapshot, _records: object) -> None:
-        lags_s.append(time.time() - snapshot.utc_s)
+        ages_s.append(time.time() - snapshot.utc_s)
 
-    model, keys = arguments.model, arguments.key_frames_only
-    with watching_cameras(model, arguments.cameras, observe, keys) as service:
-        before = totals(service)
-        time.sleep(arguments.seconds)
-        report(totals(service) - before, lags_s, arguments.cameras)
+    def shows(camera: int) -> str:
+        parts = harbour_video.a_tenth_busy(min(camera * 20 // arguments.cameras, 18))
+        return f"-f concat -i {harbour_video.playlist(parts)}"
+
+    count = arguments.cameras
+    with watching_cameras(arguments.model, count, observe, arguments.keys, shows) as service:
+        time.sleep(harbour_video.QUIET_S)  # Every camera starts awake.
+        cameras, started_s, before = service.cameras, time.time(), totals(service)
+        lags_s: list[float] = []
+        ages_s.clear()
+        while time.time() < started_s + arguments.seconds:
+            lags_s += [camera.status.lag_s for camera in cameras.values()]
+            time.sleep(0.1)
+        report(totals(service) - before, lags_s, count)
+        print(f"The oldest frame that one went back to was {max(ages_s):.2f} s old.")
+        print("Passages:", sum(it.status.events.get("crossed", 0) for it in cameras.values()))
+        outages = [it for name in cameras for it in find_outages(service.store, name)]
+        late = sum((it.end_s or time.time()) > started_s for it in outages)
+        print(f"Blind times: {len(outages) - late} while starting, and {late} after that.")
 
 
 if __name__ == "__main__":
