@@ -233,7 +233,7 @@ class Trainings:
         site = self._service.site
         own = [training for training in self.all() if training.camera == newest.camera]
         kept = {it.id for it in [it for it in own if it.stage is Stage.DONE][-KEPT_MODELS:]}
-        used = {self._holding(each.model) for each in (site, *site.cameras)}
+        used = set(map(self._holding, [site.model, *(camera.model for camera in site.cameras)]))
         for training in (it for it in self.all() if it.id in kept | used):
             earlier = training.base, training.before and training.before.model
             kept |= {self._holding(self._located(model or None)) or "" for model in earlier}
