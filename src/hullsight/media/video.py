@@ -43,18 +43,19 @@ def sample_video(
     pixel_aspect: float | None = None,
 ) -> Iterator[DecodedFrame]:
     """The first frame of each period, or every frame, as fast as a detector on `cores` needs."""
-    stated = {"fps": fps, "pixel_aspect": pixel_aspect}
     if not every_s:
-        yield from decode_video(path, False, math.ceil(cores / 3), **stated)
+        yield from decode_video(
+            path, False, math.ceil(cores / 3), fps=fps, pixel_aspect=pixel_aspect
+        )
         return
     done_s = -1.0
     with suppress(IrregularError), open_video(path) as container:
-        skimmer = Skimmer(container, str(path), False, cores, **stated)
+        skimmer = Skimmer(container, str(path), False, cores, pixel_aspect, fps)
         for frame in skimmer.every(every_s):
             yield frame
             done_s = frame.time_s
         return
-    frames = sampled(decode_video(path, False, cores, **stated), every_s)
+    frames = sampled(decode_video(path, False, cores, fps=fps, pixel_aspect=pixel_aspect), every_s)
     yield from (frame for frame in frames if frame.time_s > done_s)
 
 

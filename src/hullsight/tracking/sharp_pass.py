@@ -59,7 +59,8 @@ class SharpPass:
         self._kept = KeptBoxes(predictor.card.classes, predictor.max_detections)
         self._lately_in_view: deque[list[TrackedVessel]] = deque(maxlen=CANDIDATE_FRAMES)
         self._time_s: float | None = None
-        self._glimpsed, self._glimpsed_s = np.zeros((0, 4)), -np.inf
+        self._glimpsed_s = -np.inf
+        self._glimpsed: Floats = np.zeros((0, 4))
         """What the last glance found anew. The frames before it may come next."""
 
     def update(

@@ -59,7 +59,7 @@ def file_length_s(camera: CameraSettings, file: Recording) -> float | None:
     playback = Playback(lambda path: recorded_frames(path, camera), math.inf)
     for _ in playback.play(Recording(file.path, 0), 0, stated_length_s(file.path, camera)):
         pass
-    return playback.placement and playback.placement.end_s
+    return playback.placement.end_s if playback.placement else None
 
 
 def into_shares(placed: Sequence[tuple[Recording, Placement]], from_s: float) -> Iterator[Share]:

@@ -51,7 +51,7 @@ class ClusterCamera(RecordedCamera):
             for path, played in counted.played.items():
                 add_played(self._store, name, keys[path], played)
             last, self.share_done = spans[-1] if spans else last, share.done
-            self.reached_s = last and last.end_s
+            self.reached_s = last.end_s if last else None
         if not self._stopping.is_set():
             self._uptime = ResumedUptimeLog(name, self._event_writer, self._store)
             super()._play_all()

@@ -111,7 +111,7 @@ class CameraPipeline(ABC):
     def whole_pass(self, frame: AnyFrame) -> WholePass | None:
         """Decode and detect, in any thread. None if the frame is lost to damage."""
         decoded = frame.decode()
-        return decoded and self._video.whole_pass(decoded)
+        return self._video.whole_pass(decoded) if decoded else None
 
     def is_quiet(self, whole: WholePass) -> bool:
         """Whether a later frame shows nothing that the frames before it are needed for."""
