@@ -1,5 +1,7 @@
 """Reads the camera's own movement from the boxes: a mast in the wind, a pan, a boat's yaw."""
 
+from statistics import median
+
 import numpy as np
 
 from hullsight.core.arrays import Floats
@@ -47,8 +49,8 @@ class CameraMotion:
 
 def _vote(landmarks: Floats, variances: Floats, found: Floats, pan: Floats, moving: bool) -> Floats:
     """Try each shift that would put a landmark on a detection, and refine the most agreed."""
-    sizes = landmarks[:, 2:].clip(1)
-    unit = np.median(sizes.max(axis=1))
+    sizes = np.maximum(landmarks[:, 2:], 1)
+    unit = median(sizes.max(axis=1).tolist())
     offsets = found[:, :2] - landmarks[:, None, :2]  # [landmark, detection, 2]
     unlike = ((np.log(found[:, 2:]) - np.log(sizes)[:, None]) ** 2).sum(axis=2) / SIZE_SPREAD**2 / 2
     rows = np.arange(len(landmarks))
@@ -56,6 +58,11 @@ def _vote(landmarks: Floats, variances: Floats, found: Floats, pan: Floats, movi
     offsets, unlike = offsets[rows[:, None], nearest], unlike[rows[:, None], nearest]
 
     precisions = 1 / (variances[:, :2] + (PLACE_SPREAD * sizes) ** 2)
+    if not moving:
+        # Mostly no shift at all fits so well that not even a perfect one could beat it.
+        at_rest = (offsets**2 * precisions[:, None]).sum(axis=2) / 2 + unlike
+        if (at_rest.min(axis=1) - unlike.min(axis=1)).sum() < START_COST:
+            return np.zeros(2)
     pan_precision = 1 / (PAN_SPREAD * unit) ** 2
     shifts = np.vstack([np.zeros(2), pan, offsets.reshape(-1, 2)])
     errors = np.einsum("slnc,lc->sln", (offsets - shifts[:, None, None]) ** 2, precisions) / 2

@@ -57,11 +57,11 @@ class Clutter:
     def next_frame(self, strays: Sequence[Sighting]) -> None:
         if strays:
             cxcywh = to_cxcywh(np.array([stray.xyxy for stray in strays]))
-            added = np.column_stack([cxcywh, [stray.score for stray in strays]])
-            self._strays = np.vstack([self._strays, added])[-MAX_STRAYS:]
-            self._ages = np.append(self._ages, [0] * len(strays))[-MAX_STRAYS:]
-        recent = self._ages < MEMORY_FRAMES
-        self._strays, self._ages = self._strays[recent], self._ages[recent] + 1
+            added = np.concatenate([cxcywh, [[stray.score] for stray in strays]], axis=1)
+            self._strays = np.concatenate([self._strays, added])[-MAX_STRAYS:]
+            self._ages = np.concatenate([self._ages, [0] * len(strays)])[-MAX_STRAYS:]
+        old = np.count_nonzero(self._ages >= MEMORY_FRAMES)  # The oldest are first.
+        self._strays, self._ages = self._strays[old:], self._ages[old:] + 1
 
     def doubts(self, cxcywh: Floats, scores: Floats) -> Floats:
         """The log of how much likelier than usual each detection is to be a false alarm."""
@@ -69,7 +69,8 @@ class Clutter:
             return np.zeros(len(cxcywh))
         found = np.column_stack([cxcywh, scores])
         tolerances = found[:, [2, 3, 2, 3, 4]] * ALIKE
-        alike = np.abs(found.T[..., None] - self._strays.T[:, None]) < tolerances.T[..., None]
+        strays = self._strays.T.copy()  # Rows in one piece compare several times as quickly.
+        alike = np.abs(found.T[..., None] - strays[:, None]) < tolerances.T[..., None]
         rates = alike.all(axis=0).sum(axis=1) / (self._ages[0] + 10)
         doubts: Floats = np.log1p(rates / CLEAN_RATE)
         return doubts

@@ -28,6 +28,10 @@ _FIRST_SPEED, _VELOCITY_NOISE, _POSITION_NOISE, _FIRST_BELIEF, _LATER_BELIEF = n
     ]
 ).T[..., None]
 _COURSE, _UNDER_WAY = 1, 2
+_ONLY = np.eye(len(_FIRST_BELIEF))
+"""Each row is all belief in one filter."""
+_SIZE_OF = np.array([2, 3, 2, 3])
+"""The side by which each of a box's four numbers is measured."""
 
 JITTER = 0.04
 """A detector's usual error, in box sizes. Each filter learns its own multiple of this."""
@@ -54,21 +58,25 @@ class Filters(NamedTuple):
 
     @classmethod
     def start(cls, cxcywh: Floats) -> "Filters":
-        jitter = _jitter_variance(cxcywh)
-        speed = _FIRST_SPEED * _motion_scale(cxcywh)
-        fields = cxcywh[:, None], 0.0, jitter, 0.0, speed**2, jitter, 1.0, _FIRST_BELIEF
-        return cls(*np.broadcast_arrays(*fields))
+        new = cls(*np.zeros((len(cls._fields), len(cxcywh), len(_FIRST_BELIEF), 4)))
+        new.position[:] = cxcywh[:, None]
+        new.position_variance[:] = new.jitter_variance[:] = _jitter_variance(cxcywh)
+        new.velocity_variance[:] = (_FIRST_SPEED * _motion_scale(cxcywh)) ** 2
+        new.surprise[:], new.belief[:] = 1, _FIRST_BELIEF
+        return new
 
     @classmethod
     def unpack(cls, states: Floats) -> "Filters":
-        return cls(*states.swapaxes(0, 1))
+        return cls(
+            *states.swapaxes(0, 1).copy()
+        )  # NumPy is quicker on fields that are in one piece.
 
     def pack(self) -> Floats:
         """One array, [N, field, filter, 4], so that each vessel can keep its own part."""
         return np.array(self).swapaxes(0, 1)
 
     def take(self, rows: Ints) -> "Filters":
-        return Filters(*(field[rows] for field in self))
+        return Filters(*[field.take(rows, axis=0) for field in self])
 
     def mean(self, values: Floats) -> Floats:
         """Weigh each filter's value by the belief in it: [N, 4]."""
@@ -86,8 +94,8 @@ class Filters(NamedTuple):
         """
         variance = self.error_variance()
         keeps_up = variance < 2 * self.mean(variance)[:, None] + 3 * self.jitter_variance
-        steadiest = _UNDER_WAY + keeps_up[:, _UNDER_WAY:].argmax(axis=1, keepdims=True)
-        return self._replace(belief=1.0 * (np.arange(len(_FIRST_BELIEF))[:, None] == steadiest))
+        steadiest = _UNDER_WAY + keeps_up[:, _UNDER_WAY:].argmax(axis=1)
+        return self._replace(belief=_ONLY.take(steadiest, axis=0).swapaxes(1, 2))
 
     def is_still(self) -> Bools:
         """Whether each long-run course would take two minutes to cover the vessel's length."""
@@ -125,7 +133,7 @@ class Filters(NamedTuple):
             position_variance=self.position_variance * (1 - position_gain),
             covariance=self.covariance * (1 - position_gain),
             velocity_variance=self.velocity_variance - velocity_gain * self.covariance,
-            jitter_variance=np.broadcast_to(_jitter_variance(cxcywh), error.shape),
+            jitter_variance=_jitter_variance(cxcywh).repeat(len(_FIRST_BELIEF), axis=1),
             surprise=np.maximum(surprise, MIN_SURPRISE),
             belief=belief / belief.sum(axis=1, keepdims=True),
         )
@@ -136,23 +144,22 @@ class Filters(NamedTuple):
         A density is per box size, so it is the same at any scale.
         """
         variance = self.error_variance()
-        sizes = cxcywh[:, [2, 3, 2, 3]]
+        sizes = cxcywh.take(_SIZE_OF, axis=1)
         rows, columns = self._within_reach(cxcywh, variance)
         each = student_density(cxcywh[columns, None] - self.position[rows], variance[rows])
         mixed = np.einsum("nkc,nkc->nc", self.belief[rows], each) * sizes[columns]
         return rows, columns, np.log(mixed + 1e-300)
 
     def _within_reach(self, cxcywh: Floats, variance: Floats) -> tuple[Ints, ...]:
-        spread = np.sqrt(variance[..., :2])
-        peaks = self.belief[..., :2] / spread
+        spread = np.sqrt(variance)
+        peaks = self.belief / spread
         # A filter whose peak is a tiny part of the highest cannot make a match.
         counts = peaks > 1e-4 * peaks.max(axis=1, keepdims=True)
         reach = np.where(counts, REACH_SIGMAS * spread, -np.inf)
-        low = (self.position[..., :2] - reach).min(axis=1)
-        high = (self.position[..., :2] + reach).max(axis=1)
+        low, high = (self.position - reach).min(axis=1), (self.position + reach).max(axis=1)
         x, y = cxcywh[:, 0], cxcywh[:, 1]
-        inside = (x > low[:, :1]) & (x < high[:, :1]) & (y > low[:, 1:]) & (y < high[:, 1:])
-        return np.nonzero(inside)
+        inside = (x > low[:, :1]) & (x < high[:, :1]) & (y > low[:, 1:2]) & (y < high[:, 1:2])
+        return inside.nonzero()
 
 
 def student_density(error: Floats | float, variance: Floats | float) -> Floats:
@@ -163,14 +170,14 @@ def student_density(error: Floats | float, variance: Floats | float) -> Floats:
 
 
 def _jitter_variance(cxcywh: Floats) -> Floats:
-    return (JITTER * cxcywh[:, None, [2, 3, 2, 3]]) ** 2 + JITTER_PX**2
+    return (JITTER * cxcywh.take(_SIZE_OF, axis=1)[:, None]) ** 2 + JITTER_PX**2
 
 
 def _motion_scale(cxcywh: Floats) -> Floats:
     """Vessels move sideways by their long side, and hardly change in height."""
-    scale: Floats = np.maximum(cxcywh[:, None, [2, 3, 2, 3]], cxcywh[:, None, 3:]).clip(1)
-    scale[..., 3] /= 2
-    return scale
+    scale: Floats = np.maximum(cxcywh.take(_SIZE_OF, axis=1), np.maximum(cxcywh[:, 3:], 1))
+    scale[:, 3] /= 2
+    return scale[:, None]
 
 
 def move(state: Floats, shift: Floats) -> None:

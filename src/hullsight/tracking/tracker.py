@@ -1,7 +1,7 @@
 """Follows vessels through detections: boxes in, tracks out."""
 
 import math
-from itertools import count
+from itertools import count, zip_longest
 
 import numpy as np
 
@@ -20,6 +20,7 @@ MAX_DETECTIONS = 1000
 MAX_VESSELS = 2000
 DUPLICATE_IOU = 0.5
 LEAST_STRENGTH = 0.1
+_NO_STATES = Filters.start(np.zeros((0, 4))).pack()
 
 
 def detection_floor(conf: float) -> float:
@@ -81,10 +82,15 @@ class Tracker:
         xyxy = detections.xyxy
         usable = np.isfinite(xyxy).all(axis=1) & (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
         usable &= detections.scores >= LEAST_STRENGTH * self._conf
-        found = detections[np.flatnonzero(usable)[:MAX_DETECTIONS]]
-        taken = self._follow(found, step_s) if self._vessels else np.zeros(0, int)
+        found = detections[usable.nonzero()[0][:MAX_DETECTIONS]]
+        cxcywh = to_cxcywh(found.xyxy.astype(float))
+        seen, taken, states = self._follow(found, cxcywh, step_s)
         if len(taken) < len(found):
-            self._start_candidates(found, taken)
+            fresh = _fresh(found.xyxy, taken)
+            taken = np.concatenate([taken, fresh])
+            states = np.concatenate([states, Filters.start(cxcywh[fresh]).pack()])
+        if len(taken):
+            self._record(seen, states, found[taken])
         self._confirm()
         return self.tracks()
 
@@ -118,25 +124,20 @@ class Tracker:
         self._vessels = kept
         self._clutter.next_frame(strays)
 
-    def _follow(self, found: Detections, step_s: float) -> Ints:
-        """Update the vessels that are among `found`, and say which detections they took."""
-        cxcywh = to_cxcywh(found.xyxy.astype(float))
+    def _follow(
+        self, found: Detections, cxcywh: Floats, step_s: float
+    ) -> tuple[list[TrackedVessel], Ints, Floats]:
+        """The vessels that are among `found`, the detections that they took, and their states."""
+        if not self._vessels:
+            return [], np.zeros(0, int), _NO_STATES
         expected = self._expect(cxcywh, step_s)
         clutter = self._clutter.doubts(cxcywh, found.scores)
         strengths = np.minimum(found.scores / self._conf, 1)
         rows, taken, evidence = match(self._vessels, expected, cxcywh, strengths, clutter)
-        filters = expected.take(rows).correct(cxcywh[taken])
-        sightings, blank = self._sightings(filters, found[taken]), self._blank_vote(found)
-        for row, state, sighting, worth in zip(
-            rows.tolist(), filters.pack(), sightings, evidence.tolist(), strict=True
-        ):
-            vessel = self._vessels[row]
-            vessel.state[...] = state
+        seen = [self._vessels[row] for row in rows.tolist()]
+        for vessel, worth in zip(seen, evidence.tolist(), strict=True):
             vessel.evidence = max(vessel.evidence + worth, 0)
-            if not vessel.vote.is_like(blank):  # The model was changed.
-                vessel.vote = self._blank_vote(found)
-            vessel.see(sighting)
-        return taken
+        return seen, taken, expected.take(rows).correct(cxcywh[taken]).pack()
 
     def _expect(self, cxcywh: Floats, step_s: float) -> Filters:
         """Where each vessel should be now, given its own motion and the camera's."""
@@ -154,19 +155,18 @@ class Tracker:
                 move(vessel.state, shift)
         return expected
 
-    def _start_candidates(self, found: Detections, taken: Ints) -> None:
-        spare = np.delete(np.arange(len(found)), taken)
-        # A second box on one vessel, perhaps under another class, is no new vessel.
-        outranked = spare[:, None] > np.arange(len(found))
-        outranked[:, taken] = True
-        doubled = (ious(found.xyxy[spare], found.xyxy) > DUPLICATE_IOU) & outranked
-        fresh = found[spare[~doubled.any(axis=1)]]
-        filters = Filters.start(to_cxcywh(fresh.xyxy.astype(float)))
-        for state, sighting in zip(filters.pack(), self._sightings(filters, fresh), strict=True):
-            serial, vote = next(self._serials), self._blank_vote(found)
-            candidate = TrackedVessel(serial, state.copy(), self._time_s, sighting, vote)
-            candidate.see(sighting)
-            self._vessels.append(candidate)
+    def _record(self, seen: list[TrackedVessel], states: Floats, found: Detections) -> None:
+        """Give the vessels that were `seen` their sightings. Those left over start candidates."""
+        sightings, blank = self._sightings(Filters.unpack(states), found), self._blank_vote(found)
+        for vessel, state, sighting in zip_longest(seen, states, sightings):
+            if vessel is None:
+                serial, vote = next(self._serials), self._blank_vote(found)
+                vessel = TrackedVessel(serial, state.copy(), self._time_s, sighting, vote)
+                self._vessels.append(vessel)
+            vessel.state[...] = state
+            if not vessel.vote.is_like(blank):  # The model was changed.
+                vessel.vote = self._blank_vote(found)
+            vessel.see(sighting)
 
     def _blank_vote(self, found: Detections) -> TypeVote:
         return TypeVote(found.classes, None if found.probabilities is None else self._type_conf)
@@ -200,3 +200,14 @@ class Tracker:
             Sighting(self._time_s, tuple(xyxy), tuple(detected), tuple(velocity), *rest)
             for xyxy, detected, velocity, *rest in columns
         ]
+
+
+def _fresh(xyxy: Floats, taken: Ints) -> Ints:
+    """The spare boxes, except a second one on a vessel, perhaps under another class."""
+    is_spare = np.ones(len(xyxy), bool)
+    is_spare[taken] = False
+    [spare] = is_spare.nonzero()
+    outranked = (spare[:, None] > np.arange(len(xyxy))) | ~is_spare
+    doubled = (ious(xyxy[spare], xyxy) > DUPLICATE_IOU) & outranked
+    fresh: Ints = spare[~doubled.any(axis=1)]
+    return fresh
