@@ -1,5 +1,7 @@
 """hullsight export"""
 
+import atexit
+import gc
 from json import dumps
 from pathlib import Path
 from typing import Annotated
@@ -32,6 +34,10 @@ def export(
     out
         The .onnx file to write.
     """
+    # PyTorch and timm load a host of objects that last. Searching them for garbage, as they load
+    # and again at exit, would take a quarter of the command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     load_plugins(plugin)
     from hullsight.export.export import export as run
 

@@ -2,26 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from hullsight.core.errors import InputError, require_extra
 from hullsight.core.files import refuse_existing
 from hullsight.core.size import parse_size
 from hullsight.datasets.options import DataOptions
-from hullsight.evaluation.evaluate import evaluate_on
-from hullsight.evaluation.ground_truth import load_ground_truth
-from hullsight.evaluation.metrics import Scores
-from hullsight.evaluation.options import EvaluateOptions
 from hullsight.export.frigate import frigate_files, write_frigate_files
 from hullsight.export.options import ExportOptions
 from hullsight.inference.model_files import find_weights
-from hullsight.media.images import read_image
-from hullsight.media.letterbox import letterbox
 
-CALIBRATION_PICTURES = 100
+if TYPE_CHECKING:
+    from hullsight.evaluation.metrics import Scores
 
 
 def export(
@@ -29,7 +21,7 @@ def export(
     out: Path | str,
     data_options: DataOptions | None = None,
     **options: Any,
-) -> dict[str, Scores]:
+) -> dict[str, "Scores"]:
     """Write `model` to the ONNX file `out`. `options` are the fields of `ExportOptions`.
 
     With `int8`, return the scores of the `float` and the `int8` model.
@@ -40,7 +32,6 @@ def export(
     for_frigate = frigate_files(out) if chosen.layout == "yolo" else ()
     refuse_existing(out, *for_frigate, overwrite=chosen.overwrite)
     require_extra("train")
-    from hullsight.export.int8 import quantise
     from hullsight.export.onnx_file import export_onnx
     from hullsight.models.weights import load_network
 
@@ -53,13 +44,7 @@ def export(
             write_frigate_files(out, card)
         return {}
 
-    truth = load_ground_truth(Path(chosen.data), None, data_options or DataOptions())
-    samples = truth.dataset.splits.get("train") or next(iter(truth.dataset.splits.values()))
-    drawn = np.random.default_rng(0).permutation(len(samples))[:CALIBRATION_PICTURES]
-    canvases = (letterbox(read_image(samples[index].path), card.size) for index in drawn)
-    with TemporaryDirectory() as folder:
-        exact = Path(folder, out.name)
-        export_onnx(network, card, exact, fixed=chosen.fixed, winograd=False)
-        before, _ = evaluate_on(truth, EvaluateOptions(model=exact))
-        quantise(exact, card, canvases, out)
-    return {"float": before, "int8": evaluate_on(truth, EvaluateOptions(model=out))[0]}
+    from hullsight.export.int8 import export_int8  # Scoring takes half a second to import.
+
+    reading = data_options or DataOptions()
+    return export_int8(network, card, out, chosen.fixed, Path(chosen.data), reading)

@@ -4,18 +4,45 @@ import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import onnx
 
 from hullsight.core.arrays import Pixels
 from hullsight.core.card import ModelCard
 from hullsight.core.files import replacing
 from hullsight.core.usage_reports import turn_off_usage_reports
-from hullsight.export.onnx_file import save_with_card
+from hullsight.datasets.options import DataOptions
+from hullsight.evaluation.evaluate import evaluate_on
+from hullsight.evaluation.ground_truth import load_ground_truth
+from hullsight.evaluation.metrics import Scores
+from hullsight.evaluation.options import EvaluateOptions
+from hullsight.export.onnx_file import export_onnx, save_with_card
+from hullsight.media.images import read_image
+from hullsight.media.letterbox import letterbox
+from hullsight.models.network import Network
 
+CALIBRATION_PICTURES = 100
 _FLOAT_LAYERS = ("/offsets/", "/scope/", "/sides/", "/classify/")
 _PASSING = ("Add", "Relu", "Resize")
+
+
+def export_int8(
+    network: Network, card: ModelCard, out: Path, fixed: bool, data: Path, options: DataOptions
+) -> dict[str, Scores]:
+    """Calibrate on pictures of `data`, and score the `float` and the `int8` model on it."""
+    truth = load_ground_truth(data, None, options)
+    samples = truth.dataset.splits.get("train") or next(iter(truth.dataset.splits.values()))
+    drawn = np.random.default_rng(0).permutation(len(samples))[:CALIBRATION_PICTURES]
+    canvases = (letterbox(read_image(samples[index].path), card.size) for index in drawn)
+    with TemporaryDirectory() as folder:
+        exact = Path(folder, out.name)
+        export_onnx(network, card, exact, fixed=fixed, winograd=False)
+        before, _ = evaluate_on(truth, EvaluateOptions(model=exact))
+        quantise(exact, card, canvases, out)
+    return {"float": before, "int8": evaluate_on(truth, EvaluateOptions(model=out))[0]}
 
 
 def quantise(source: Path, card: ModelCard, canvases: Iterable[Pixels], path: Path) -> None:
