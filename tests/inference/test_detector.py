@@ -10,7 +10,6 @@ from PIL import Image
 
 from hullsight import Detector, InputError
 from hullsight.core.threads import thread_map
-from hullsight.inference.regions import Region
 from hullsight.media.video import decode_video
 from tests.support.clips import write_clip
 from tests.support.graphs import CARD, our_model, picture, yolo_model
@@ -108,12 +107,12 @@ def test_frames_get_boxes_in_upright_source_pixels(model, tmp_path):
     assert results[4][1].xyxy[0] == pytest.approx([20, 136, 60, 216], abs=2)
 
 
-def test_a_frame_gets_a_closer_look_at_regions_of_any_size(tmp_path):
-    detector = Detector(our_model(tmp_path / "m.onnx", shape=(1, 128, 128)))
+def test_a_frame_gets_tiles_only_when_asked(tmp_path):
+    model = our_model(tmp_path / "m.onnx", replace(CARD, tile_stills=True), (1, 128, 128))
     clip = write_clip(tmp_path / "a.mp4", [picture(1024, 512, red=[500, 300, 504, 304])])
     [frame] = decode_video(clip)
-    assert len(detector.in_frame(frame)) == 0
-    [xyxy] = detector.in_frame(frame, [Region(300, 200, 700, 400)]).xyxy
+    assert len(Detector(model).in_frame(frame)) == 0
+    [xyxy] = Detector(model, tiles=True).in_frame(frame).xyxy
     assert xyxy == pytest.approx([500, 300, 504, 304], abs=1)
 
 

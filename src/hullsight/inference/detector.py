@@ -1,7 +1,7 @@
 """The public detector, and the opening of its back end."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import lru_cache
 from hashlib import sha256
@@ -20,8 +20,9 @@ from hullsight.inference.backends.engines import OnnxRuntimeEngine, OpenVinoEngi
 from hullsight.inference.backends.onnx_backend import OnnxBackend
 from hullsight.inference.model_files import find_model
 from hullsight.inference.options import DetectorOptions
-from hullsight.inference.predictor import Backend, Predictor, Shape, shape_of
-from hullsight.inference.regions import Region, detect_with_regions
+from hullsight.inference.predictor import Backend, Predictor, shape_of
+from hullsight.inference.promising import detect_where_promising
+from hullsight.inference.regions import detect_with_regions
 from hullsight.inference.tiling import finer_passes, into_tiles
 from hullsight.media.images import Still, from_pillow
 
@@ -63,7 +64,7 @@ class Detector:
         # TensorRT would stall a live camera to build an engine for each new shape.
         is_fixed = chosen.backend == "tensorrt" or bool(getattr(backend, "fixed_shape", None))
         self.allows_sharp_pass = left_to_card and not chosen.asks_for_tiles and not is_fixed
-        """Whether the passes over video are left open, and the network takes any size."""
+        """Whether the finer passes are left open, and the network takes any size."""
 
     @property
     def conf(self) -> float:
@@ -92,17 +93,11 @@ class Detector:
         if isinstance(picture, str | os.PathLike):
             picture = Still(Path(picture))
         still = picture if isinstance(picture, Still) else _as_pixels(picture)
-        shape = still.shape if isinstance(still, Still) else shape_of(still)
-        return self._detect(still, self._finer_passes(shape) if self._tiles_stills else ())
+        return self._detect(still, self._tiles_stills)
 
-    def in_frame(self, frame: "DecodedFrame", regions: Sequence[Region] = ()) -> Detections:
-        """Ships in a frame of video, with a closer look at `regions`.
-
-        Options that ask for tiles give those instead.
-        """
-        if self.options.asks_for_tiles:
-            regions = self._finer_passes(frame.shape)
-        return self._detect(frame, regions)
+    def in_frame(self, frame: "DecodedFrame") -> Detections:
+        """Ships in a frame of video. It gets tiles only if the options ask for them."""
+        return self._detect(frame, self.options.asks_for_tiles)
 
     def in_frames(
         self, frames: Iterable["DecodedFrame"]
@@ -110,20 +105,18 @@ class Detector:
         """Each frame with its ships, in order. `callers` threads detect while this one decodes."""
         return thread_map(lambda frame: (frame, self.in_frame(frame)), frames, self.callers)
 
-    def _finer_passes(self, shape: Shape) -> list[Region]:
-        return finer_passes(shape, self.predictor.size, self.options.band)
-
-    def _detect(
-        self, picture: "Pixels | Still | DecodedFrame", regions: Sequence[Region]
-    ) -> Detections:
+    def _detect(self, picture: "Pixels | Still | DecodedFrame", tiled: bool) -> Detections:
         predictor = self.predictor
-        if regions:
+        shape = shape_of(picture) if isinstance(picture, np.ndarray) else picture.shape
+        if tiled and (regions := finer_passes(shape, predictor.size, self.options.band)):
             pixels = picture if isinstance(picture, np.ndarray) else picture.pixels()
+            if self.allows_sharp_pass:
+                return detect_where_promising(predictor, pixels, regions)
             return detect_with_regions(predictor, pixels, into_tiles(regions, self.card.size))
         if isinstance(picture, np.ndarray):
             return predictor(picture)
         # It is turned into RGB only at the size that the network needs.
-        return predictor(picture.pixels(predictor.input_shape(picture.shape)), picture.shape)
+        return predictor(picture.pixels(predictor.input_shape(shape)), shape)
 
 
 def batch_detector(options: DetectorOptions, callers: int | None = None) -> Detector:

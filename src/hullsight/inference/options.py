@@ -22,7 +22,7 @@ class DetectorOptions:
     max_detections: int = 300
     """The most boxes for one picture."""
     tiles: bool | None = None
-    """Add full-resolution tiles, for distant boats. By default the model decides for stills."""
+    """Tile the whole picture, for distant boats. By default stills get tiles where useful."""
     band: tuple[float, float] | None = None
     """Add tiles only between this top and bottom, as fractions of the height: 0.4 0.6."""
     backend: Literal["onnxruntime", "openvino", "tensorrt"] = "onnxruntime"

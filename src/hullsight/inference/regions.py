@@ -29,6 +29,8 @@ SEAM_PX = 8
 """A box that comes this near to an edge where the picture goes on is taken to be cut."""
 PART_SHARE = 0.7
 SAME_IOU = 0.5
+LEAST_KEPT = 300
+"""The boxes that a pass may keep, however few are to be reported."""
 
 
 @dataclass(frozen=True)
@@ -50,29 +52,53 @@ class Region:
         return np.asarray(inside.all(axis=1))
 
 
+class Passes:
+    """The whole-frame pass of one picture, and the ever finer ones that are merged with it."""
+
+    def __init__(self, predictor: Predictor, pixels: Pixels, faintest_hint: float = 1) -> None:
+        self._predictor, self._pixels, self._shape = predictor, pixels, shape_of(pixels)
+        self._floor = min(predictor.conf, FAINTEST_OPINION)
+        self._keen = keen = predictor.with_conf(min(self._floor, faintest_hint))
+        keen.max_detections = max(keen.max_detections, LEAST_KEPT)
+        # Passes that disagree on a vessel's type have still both seen it.
+        if predictor.card.general_class:
+            self._keen = keen.unfiltered()
+        self.hints = self._keen(pixels)
+        """The boxes of all passes so far, unmerged and down to `faintest_hint`."""
+        self._found = self.hints[self.hints.scores >= self._floor]
+        self._seen = [Region(0, 0, *self._shape, fit_scale(*self._shape, predictor.size))]
+
+    def add(self, tiles: Sequence[Region]) -> None:
+        """Run the next pass, whose `tiles` all have one scale."""
+        if not tiles:
+            return
+        keen, shape, found, seen = self._keen, self._shape, self._found, self._seen
+        fine = keen.suppress(Detections.joined([detect_in(keen, self._pixels, it) for it in tiles]))
+        self.hints, fine = Detections.joined([self.hints, fine]), fine[fine.scores >= self._floor]
+        if keen.card.tile_stills:
+            fine_px = _seen_lengths(found, tiles, shape)
+            fine_sees = (fine_px > 0) & (fine_px <= max(canvas_shape(*shape, keen.size)))
+            coarse_sees = _seen_lengths(fine, seen, shape) >= VISIBLE_PX
+            found, fine = (
+                _with_opinion(found, fine, fine_sees, keen.every_class),
+                _with_opinion(fine, found, coarse_sees, keen.every_class),
+            )
+        is_large = _seen_lengths(found, seen, shape) >= LARGE_PX
+        self._found = keen.suppress(merge(found, is_large, fine, keen.card.conf))
+        self._seen += tiles
+
+    def result(self) -> Detections:
+        return self._predictor.reported(self._found[self._found.scores >= self._predictor.conf])
+
+
 def detect_with_regions(
     predictor: Predictor, pixels: Pixels, regions: Sequence[Region]
 ) -> Detections:
     """The whole-frame pass, merged with the passes of `regions` from the coarsest to the finest."""
-    shape, card, by_class = shape_of(pixels), predictor.card, predictor.every_class
-    keen = predictor.with_conf(min(predictor.conf, FAINTEST_OPINION))
-    if card.general_class:  # Passes that disagree on a vessel's type have still both seen it.
-        keen = keen.unfiltered()
-    found, seen = keen(pixels), [Region(0, 0, *shape, fit_scale(*shape, predictor.size))]
-    longest_px = max(canvas_shape(*shape, predictor.size))
+    passes = Passes(predictor, pixels)
     for scale in sorted({region.scale for region in regions}):
-        tiles = [region for region in regions if region.scale == scale]
-        fine = keen.suppress(Detections.joined([detect_in(keen, pixels, tile) for tile in tiles]))
-        if card.tile_stills:
-            fine_px = _seen_lengths(found, tiles, shape)
-            coarse_sees = _seen_lengths(fine, seen, shape) >= VISIBLE_PX
-            found, fine = (
-                _with_opinion(found, fine, (fine_px > 0) & (fine_px <= longest_px), by_class),
-                _with_opinion(fine, found, coarse_sees, by_class),
-            )
-        is_large = _seen_lengths(found, seen, shape) >= LARGE_PX
-        found, seen = keen.suppress(merge(found, is_large, fine, card.conf)), seen + tiles
-    return predictor.reported(found[found.scores >= predictor.conf])
+        passes.add([region for region in regions if region.scale == scale])
+    return passes.result()
 
 
 def detect_in(predictor: Predictor, pixels: Pixels, region: Region) -> Detections:
