@@ -57,10 +57,11 @@ def main(weights: Path) -> None:
     cameras, photos, kept = vessels(SHORE), vessels(PIXABAY, "val"), {}
     for name, samples, tiles in (
         ("Shore cameras, one pass", cameras, False),
-        ("Shore cameras, with tiles", cameras, True),
+        ("Shore cameras, with tiles", cameras, None),
+        ("Shore cameras, tiled all over", cameras, True),
         ("River cameras", [s for s in vessels(SEASHIPS) if s.path.parent.name == "test"], False),
         ("Photos, one pass", photos, False),
-        ("Photos, with tiles", photos, True),
+        ("Photos, with tiles", photos, None),
     ):
         found = detect_samples(scoring_detector(DetectorOptions(model, tiles=tiles)), samples)
         scores = score(
