@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from sqlite3 import Connection
 from typing import Literal
 
+from hullsight.core.errors import InputError
 from hullsight.media.crops import vessel_view
 from hullsight.media.images import read_image, to_jpeg
 from hullsight.watch.events.event import Event
@@ -93,7 +94,10 @@ def _add(connection: Connection, passage: Event, label: str, source: Source, ves
     ).fetchone()
     if not (still and passage.box):
         return
-    view = to_jpeg(vessel_view(read_image(still["frame"]), passage.box), quality=92)
+    try:
+        view = to_jpeg(vessel_view(read_image(still["frame"]), passage.box), quality=92)
+    except InputError:  # A damaged still must not hold up its passage.
+        return
     own = passage.model_label or passage.detected_label
     connection.execute(
         "REPLACE INTO examples (passage, label, source, vessel, camera, time_s, view, model_label) "
