@@ -133,7 +133,7 @@ def test_a_count_of_named_files_goes_on_as_the_recorder_adds_and_deletes_them(co
 
 
 def test_the_time_left_follows_from_the_speed_so_far(monkeypatch):
-    camera = SimpleNamespace(snapshot=SimpleNamespace(utc_s=START_S))
+    camera = SimpleNamespace(reached_s=START_S)
     service = SimpleNamespace(
         event_writer=SimpleNamespace(fault=None), site=SimpleNamespace(time_zone=UTC)
     )
@@ -207,9 +207,9 @@ def test_a_count_that_is_interrupted_goes_on(count, tmp_path, model, number, sta
 import os, time
 from hullsight.watch.pipeline import CameraPipeline
 see = CameraPipeline.see
-def see_and_signal(self, frame):
-    see(self, frame)
-    if frame.utc_s == {START_S + 15.5}:
+def see_and_signal(self, whole):
+    see(self, whole)
+    if whole.frame.utc_s == {START_S + 15.5}:
         while self._uptime._event_writer.waiting:
             time.sleep(0.01)
         os.kill(os.getpid(), {number.value})

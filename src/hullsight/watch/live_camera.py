@@ -101,9 +101,10 @@ class LiveCamera(CameraPipeline):
     def _work_on(self, frames: list[AnyFrame], delay_s: float) -> None:
         """A camera that has fallen behind leaves frames out, which its pace then shows."""
         moments = list(filter(None, map(self._schedule.moment, frames)))
+        glances = [moment for moment in moments if moment.is_glance]
         if moments and self.dozer.is_awake(moments[-1].utc_s):
             moments = [moment for moment in moments if moment.is_due][-1:]
-        elif len(glances := [moment for moment in moments if moment.is_glance]) > 1:
+        elif glances and glances[-1].utc_s - glances[0].utc_s > MAX_LAG_S:
             self.dozer.waiting.clear()
             moments = moments[moments.index(glances[-1]) :]
         for moment in moments:
