@@ -20,7 +20,7 @@ from hullsight.models.weights import EXTRA
 
 START = f"{EXTRA}start/"
 """The prefix under which a checkpoint holds the starting weights."""
-START_SHARE = 0.3
+START_SHARE = 0.5
 """Of the starting weights in the result, when all is to be kept."""
 NEW_CLASS_LOGIT = -4.0
 
