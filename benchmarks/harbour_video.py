@@ -33,11 +33,12 @@ def recording(parts: str) -> Path:
     return path
 
 
-def playlist(parts: str) -> Path:
-    """The same as a list for FFmpeg's concat format."""
+def playlist(parts: str, from_s: int = 0) -> Path:
+    """The same as a list for FFmpeg's concat format. `from_s` is a key frame's time."""
     FOLDER.mkdir(parents=True, exist_ok=True)
-    pieces = [_busy() if part == "b" else _quiet() for part in parts]
-    (path := FOLDER / f"{parts}.txt").write_text("".join(f"file {it.name}\n" for it in pieces))
+    lines = [f"file {(_busy() if part == 'b' else _quiet()).name}\n" for part in parts]
+    lines.insert(1, f"inpoint {from_s}\n")
+    (path := FOLDER / f"{parts}-{from_s}.txt").write_text("".join(lines))
     return path
 
 

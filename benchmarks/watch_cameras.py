@@ -107,7 +107,9 @@ def main() -> None:
 
     def shows(camera: int) -> str:
         parts = harbour_video.a_tenth_busy(min(camera * 20 // arguments.cameras, 18))
-        return f"-f concat -i {harbour_video.playlist(parts)}"
+        # Or the same bird would wake every camera in the same second.
+        from_s = 14 * camera % harbour_video.QUIET_S
+        return f"-f concat -i {harbour_video.playlist(parts, from_s)}"
 
     count = arguments.cameras
     with watching_cameras(arguments.model, count, observe, arguments.keys, shows) as service:
