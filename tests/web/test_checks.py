@@ -169,7 +169,7 @@ def test_a_stretch_is_watched_judged_and_reported_in_the_page(page, console):  #
     go_to(5)
     expect(page.locator(".flash")).to_have_text(f"Counted: red, {passage.direction}")
     go_to(1)
-    page.locator("form.missed").get_by_label("Type").fill("kayak")
+    page.locator("form.inline").get_by_label("Type").fill("kayak")
     press(page, "Add missed passage")
     expect(page.locator(".judged li").first).to_contain_text("10:00:01")
     go_to(9.4)

@@ -1,7 +1,7 @@
 // A camera's measured error rates: one table for each model that was checked.
 
 import { badge, cardHead, el, empty, muted, percent } from "./dom.js";
-import { sentence } from "./format.js";
+import { counted, sentence } from "./format.js";
 
 const share = (value) => `${(value * 100).toFixed(value > 0 && value < 0.1 ? 1 : 0)}%`;
 const EXPLAINED =
@@ -15,17 +15,17 @@ export function accuracyCard(rows, present) {
   const part = (model) => {
     const own = checked.has(model) ? rows.filter((row) => row.model === model) : [];
     const tag = model === present ? badge("Counts now", "good") : badge("Earlier");
-    const heading = el(".model", el("h3", model ?? "Model not recorded"), tag, extent(own[0]));
+    const heading = el(".rated-model", el("h3", model ?? "Model not recorded"), tag, extent(own[0]));
     const none = empty("Not checked", "Check a few stretches to measure this model here.");
     return [heading, own.length ? table(own) : none];
   };
-  return [cardHead("Measured accuracy"), models.map(part), el("p.hint.explained", EXPLAINED)];
+  return [cardHead("Measured accuracy"), models.map(part), el("p.hint.footnote", EXPLAINED)];
 }
 
 function extent(all) {
   if (!all) return null;
   const skipped = all.skipped ? `, ${all.skipped} skipped` : "";
-  return muted(`${all.stretches} ${all.stretches === 1 ? "stretch" : "stretches"}, ${all.minutes} min${skipped}`);
+  return muted(`${counted(all.stretches, "stretch", "stretches")}, ${all.minutes} min${skipped}`);
 }
 
 function table(rows) {
@@ -45,7 +45,7 @@ function rateCell({ errors, of, rate, low, high }, stretches) {
   return [
     el("b", share(rate)),
     ` (${share(low)} to ${share(high)}) `,
-    el("span.muted.whole", `${errors} of ${of}`),
+    el("span.muted.tally", `${errors} of ${of}`),
     el(".interval", { style }),
   ];
 }

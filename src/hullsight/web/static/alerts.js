@@ -4,8 +4,9 @@ import { get, latestOnly, send } from "./api.js";
 import { badge, button, cardHead, el, empty, facts, field, fill, muted } from "./dom.js";
 import { listen, showDialog, toast } from "./dom.js";
 import { betweenDates, dateFields, entered, filterForm, menu, offer } from "./filter-form.js";
-import { openMenu } from "./filter-form.js";
-import { counted, identity, logTable, measure, moment, photo, sentence } from "./format.js";
+import { nothingFound, openMenu } from "./filter-form.js";
+import { counted, identity, logTable, moment, particulars } from "./format.js";
+import { photo, sentence, speed } from "./format.js";
 import { Pages } from "./paging.js";
 import { clipPlayer } from "./player.js";
 import { rulesCard } from "./rules.js";
@@ -62,7 +63,8 @@ export async function alertsView(signal) {
     const all = button(label, () => acknowledge(open, true), "changes");
     fill(head, el("h2", "Alerts"), open.length > 1 && all);
     const table = logTable(alerts, "alert", (alert) => showAlert(alert, acknowledge), columns);
-    fill(log, alerts.length ? table : nothing(form), pages.buttons(next));
+    const none = nothingFound(form, "alerts", "A vessel that meets a rule is listed here, with its clip.");
+    fill(log, alerts.length ? table : none, pages.buttons(next));
   }
 
   const load = latestOnly(show, (error) =>
@@ -81,8 +83,6 @@ export async function alertsView(signal) {
   return [form, el(".split", el("section.card.alerts", head, log), await rulesCard(signal))];
 }
 
-const speed = (alert) => measure(alert.speed_kn, alert.speed_error_kn, "kn", 1);
-
 function about(alert) {
   const isSpeeding = alert.detail.includes("faster than");
   return [alert.label, alert.detail, isSpeeding && speed(alert)].filter(Boolean).join(" · ");
@@ -96,9 +96,7 @@ function showAlert(alert, acknowledge) {
     Cause: sentence(alert.detail),
     Type: alert.label,
     Direction: alert.direction,
-    AIS: identity(alert),
-    Speed: speed(alert),
-    Length: measure(alert.length_m, alert.length_error_m, "m", 0),
+    ...particulars(alert),
     Acknowledged: alert.acknowledged_time && moment(alert.acknowledged_time),
   });
   const settle = (acknowledged) => () =>
@@ -111,10 +109,4 @@ function showAlert(alert, acknowledge) {
     el(".details", el(".evidence", evidence), el(".summary", alert.track && photo(alert), details)),
     el(".card-foot.changes", action),
   );
-}
-
-function nothing(form) {
-  return Object.values(entered(form)).some(Boolean)
-    ? empty("No alerts match", "Choose a longer time, or fewer filters.")
-    : empty("No alerts yet", "A vessel that meets a rule is listed here, with its clip.");
 }

@@ -26,6 +26,15 @@ export function send(method, path, value, headers = {}) {
   return request(path, { method, headers, body: JSON.stringify(value) });
 }
 
+/** Hand an answer to the browser as a file, under the name that the service gave it. */
+export async function download(path) {
+  const response = await request(path);
+  const [, name] = response.headers.get("content-disposition").match(/"(.*)"/);
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export const cameraPath = (name, part) => `cameras/${encodeURIComponent(name)}/${part}`;
 
 /** Wrap `work(signal)` so that each call cancels the one before, whose answer is out of date. */

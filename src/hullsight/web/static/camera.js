@@ -53,7 +53,7 @@ function caption(track) {
   return track.visible && [`${track.label} ${track.id}`, who && el("em", ` · ${who}`)];
 }
 
-function stateBadge({ state, lag_s }) {
+export function stateBadge({ state, lag_s }) {
   const text = state === "lagging" ? `Lagging ${lag_s.toFixed(1)} s` : sentence(state);
   return badge(text, TONES[state]);
 }

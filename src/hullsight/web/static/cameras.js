@@ -1,12 +1,12 @@
 // The site's cameras, where they are added, tested, changed and removed.
 
 import { get, send, withQuery } from "./api.js";
-import { badge, button, cardHead, el, empty, faultText, field, fill, muted } from "./dom.js";
-import { option, showDialog, toast } from "./dom.js";
+import { stateBadge } from "./camera.js";
+import { button, cardHead, checkbox, el, empty, faultText, field, fill, muted } from "./dom.js";
+import { option, refill, showDialog, tick, toast } from "./dom.js";
 import { sentence } from "./format.js";
 import { onState, site } from "./site.js";
 
-const TONES = { running: "good", lagging: "notice", blind: "bad" };
 const settingsPath = (name) => `site/cameras/${encodeURIComponent(name)}`;
 
 export async function camerasView(signal) {
@@ -38,13 +38,11 @@ export async function camerasView(signal) {
 
 function cameraRow(camera, edit, signal) {
   const [status, cause] = [el("span"), faultText()];
-  let shown;
   onState((state) => {
     const now = state.cameras.find(({ name }) => name === camera.name);
-    if (!now || now.state + now.cause === shown) return;
-    shown = now.state + now.cause;
-    fill(status, badge(sentence(now.state), TONES[now.state]));
-    fill(cause, now.cause && `${sentence(now.cause)}.`);
+    if (!now) return;
+    fill(status, stateBadge(now));
+    refill(cause, now.cause ? [`${sentence(now.cause)}.`] : []);
   }, signal);
   const settings = [
     camera.model ?? "The site's model",
@@ -140,7 +138,6 @@ function cameraInputs(camera, models) {
     el("input", { value: value ?? "", spellcheck: false, autocapitalize: "off", ...more });
   const number = (value, min, max, placeholder) =>
     el("input", { type: "number", step: "any", value: value || "", min, max, placeholder });
-  const box = (checked) => el("input", { type: "checkbox", checked });
   const names = [...new Set([camera?.model, ...models])].filter(Boolean);
   const model = el("select", option("", "The site's"), names.map((name) => option(name)));
   model.value = camera?.model ?? "";
@@ -152,7 +149,7 @@ function cameraInputs(camera, models) {
       autocomplete: "new-password",
       placeholder: camera?.has_password ? "Unchanged" : "",
     }),
-    check_certificate: box(camera?.check_certificate ?? true),
+    check_certificate: checkbox(camera?.check_certificate ?? true),
   };
   return {
     ...(!camera && { name: text("", { required: true, maxLength: 80, placeholder: "north-mole" }) }),
@@ -161,12 +158,11 @@ function cameraInputs(camera, models) {
     conf: number(camera?.conf, 0.01, 0.99, "Default"),
     smallest_px: number(camera?.smallest_px, 0, 10_000, "Any"),
     detections_per_second: number(camera?.detections_per_second, 0.1, 60, "2"),
-    key_frames_only: box(camera?.key_frames_only ?? false),
+    key_frames_only: checkbox(camera?.key_frames_only ?? false),
   };
 }
 
 function cameraFields(camera, inputs) {
-  const tick = (label, input) => input && el("label.tick", input, label);
   return el(
     ".camera-fields",
     inputs.name && field("Name", inputs.name),
@@ -188,7 +184,8 @@ function cameraFields(camera, inputs) {
         field("Detections a second", inputs.detections_per_second),
       ),
       tick("Decode key frames only", inputs.key_frames_only),
-      tick("Check the camera's TLS certificate", inputs.check_certificate),
+      inputs.check_certificate &&
+        tick("Check the camera's TLS certificate", inputs.check_certificate),
     ),
     !site.state.cameras.length && zoneHint(),
   );

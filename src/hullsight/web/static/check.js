@@ -2,19 +2,8 @@
 
 import { accuracyCard } from "./accuracy.js";
 import { get, latestOnly, send } from "./api.js";
-import {
-  badge,
-  button,
-  cardHead,
-  el,
-  empty,
-  faultText,
-  field,
-  fill,
-  muted,
-  option,
-  toast,
-} from "./dom.js";
+import { badge, button, cardHead, el, empty, faultText, field, fill, muted } from "./dom.js";
+import { option, refill, toast } from "./dom.js";
 import { filterForm, menu } from "./filter-form.js";
 import { clock, date, isAdded, photo, sentence } from "./format.js";
 import { missedForm, playerPlace, typeField } from "./missed.js";
@@ -67,7 +56,7 @@ function stretchView(stretch, onDone) {
     const counts = near.filter((it) => !it.false_alarm).map(crossing);
     const margin = !isInside(time) && (time < start_s ? "Before the stretch" : "After the stretch");
     const text = [margin, ...counts].filter(Boolean).join(" · ");
-    if (flash.textContent !== text) fill(flash, text);
+    refill(flash, text ? [text] : []);
   }
 
   const crossing = (it) => `${isAdded(it) ? "Added" : "Counted"}: ${it.label}, ${it.direction}`;

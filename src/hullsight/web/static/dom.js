@@ -28,6 +28,13 @@ export function fill(node, ...children) {
   return node;
 }
 
+/** Fill a node only if its children would change, so that a press or a selection is not lost. */
+export function refill(node, children) {
+  const now = node.childNodes;
+  const isSame = (child, index) => child === now[index] || child === now[index].data;
+  if (children.length !== now.length || !children.every(isSame)) fill(node, children);
+}
+
 /** Gives a function that focuses the control which has taken the focused one's name or place. */
 function noteFocus(node) {
   const controls = () => [...node.querySelectorAll("a, button, input, [tabindex]")];
@@ -49,6 +56,8 @@ function noteFocus(node) {
 
 export const percent = (share) => `${share * 100}%`;
 export const field = (label, control) => el("label.field", el("span", label), control);
+export const tick = (label, input) => el("label.tick", input, label);
+export const checkbox = (checked, more) => el("input", { type: "checkbox", checked, ...more });
 export const empty = (title, ...text) => el(".empty", el("strong", title), el("p", text));
 export const cardHead = (title, ...rest) => el(".card-head", el("h2", title), rest);
 export const faultText = (text) => el("p.fault", { role: "alert" }, text);

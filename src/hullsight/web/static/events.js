@@ -8,6 +8,7 @@ import {
   entered,
   filterForm,
   menu,
+  nothingFound,
   offer,
   openMenu,
 } from "./filter-form.js";
@@ -40,7 +41,8 @@ export function eventsView(signal) {
     const found = await get("events", query, superseded);
     const events = found.slice(0, PAGE);
     const turning = pages.buttons(found.length > PAGE && events.at(-1).id);
-    fill(log, events.length ? logTable(events, "event", enlarge, COLUMNS) : nothing(form), turning);
+    const none = nothingFound(form, "events", "Zones, moorings, lost cameras and corrections are listed here.");
+    fill(log, events.length ? logTable(events, "event", enlarge, COLUMNS) : none, turning);
   }
 
   const load = latestOnly(show, (error) =>
@@ -55,10 +57,4 @@ export function eventsView(signal) {
   );
   onPassages(load, signal);
   return [form, el("section.card", head, log)];
-}
-
-function nothing(form) {
-  return Object.values(entered(form)).some(Boolean)
-    ? empty("No events match", "Choose a longer time, or fewer filters.")
-    : empty("No events yet", "Zones, moorings, lost cameras and corrections are listed here.");
 }

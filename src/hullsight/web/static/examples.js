@@ -36,12 +36,12 @@ export async function examplesPanel() {
     "section.card",
     cardHead("Types from examples"),
     el(
-      "p.example-type.muted",
+      "p.example-type.muted.changes",
       "Under Passages, save a type on five different vessels, and later ones like them get that " +
         "name. A vessel unlike every example keeps the model's type.",
     ),
     list,
-    el(".card-foot", fault, outcome, button("Rename earlier passages", attempt(apply), "changes")),
+    el(".card-foot.changes", fault, outcome, button("Rename earlier passages", attempt(apply))),
   );
 }
 

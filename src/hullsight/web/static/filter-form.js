@@ -1,7 +1,7 @@
 // A form of filters that lives in the page's address, so that it outlasts a reload and Back.
 
 import { withQuery } from "./api.js";
-import { el, field, fill, option } from "./dom.js";
+import { el, empty, field, fill, option } from "./dom.js";
 
 export const DAY_MS = 86_400_000;
 export const iso = (milliseconds) => new Date(milliseconds).toISOString();
@@ -39,6 +39,13 @@ export function offer(select, choices) {
   if (values.length !== select.length || values.some((value, at) => value !== select[at].value))
     fill(select, options(values)).value = chosen;
 }
+
+export const noMatch = (things) =>
+  empty(`No ${things} match`, "Choose a longer time, or fewer filters.");
+
+/** What an empty log shows: `hint`, unless it is the filters that have emptied it. */
+export const nothingFound = (form, things, hint) =>
+  Object.values(entered(form)).some(Boolean) ? noMatch(things) : empty(`No ${things} yet`, hint);
 
 export const input = (name, more) => el("input", { name, ...more, value: kept(name) });
 

@@ -29,8 +29,11 @@ export const hour = clockFormat("short");
 export const day = timeFormat({ day: "numeric", month: "short" });
 export const date = timeFormat({ dateStyle: "medium" });
 export const moment = (time) => `${date(time)}, ${clock(time)}`;
-export const counted = (count, noun) =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** As a datetime-local field wants it. Swedish dates are written that way. */
+export const siteTime = (time) =>
+  new Date(time).toLocaleString("sv", { timeZone: site.about.time_zone }).replace(" ", "T");
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 export const score = (share) => `${Math.round(share * 100)}%`;
 
@@ -52,6 +55,22 @@ export const mmsi = (vessel) => vessel.mmsi && String(vessel.mmsi).padStart(9, "
 export function measure(value, error, unit, digits) {
   if (value === null) return null;
   return `${value.toFixed(digits)}${error === null ? "" : ` ± ${error.toFixed(digits)}`} ${unit}`;
+}
+
+export const speed = (vessel) => measure(vessel.speed_kn, vessel.speed_error_kn, "kn", 1);
+
+/** What AIS and the calibration say of an event's vessel, for `facts`. */
+export function particulars(event) {
+  const { latitude, longitude, position_error_m: error } = event;
+  return {
+    AIS: identity(event),
+    "AIS type": event.ais_type,
+    Speed: speed(event),
+    Length: measure(event.length_m, event.length_error_m, "m", 0),
+    Position:
+      latitude !== null &&
+      `${latitude.toFixed(5)}, ${longitude.toFixed(5)} ± ${Math.round(error)} m`,
+  };
 }
 
 export const isAdded = (passage) => passage.detail === "added by a person";

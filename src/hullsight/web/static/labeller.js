@@ -1,7 +1,8 @@
 // Labelling one frame: its picture, the list of its boxes, and the keys.
 
 import { Board, shifted, stretched } from "./board.js";
-import { badge, button, cardHead, el, facts, faultText, fill, muted, option, swatch } from "./dom.js";
+import { badge, button, cardHead, checkbox, el, facts, faultText, fill, muted } from "./dom.js";
+import { option, swatch } from "./dom.js";
 import { classColour, counted, moment, sentence } from "./format.js";
 import { Labels } from "./labels.js";
 import { site } from "./site.js";
@@ -44,14 +45,14 @@ export class Labeller {
   #selected = -1;
   #rows = el("ul.box-list");
   #types = el("datalist", { id: "box-types" });
-  #legend = el("p.hint.legend");
+  #legend = el("p.hint.legend.changes");
   #state = el("span.actions");
   #fault = el(".actions.save-fault");
   #foot = el(".card-foot");
   #undo = button("Undo", () => this.labels.undo(), "changes");
   #redo = button("Redo", () => this.labels.redo(), "changes");
   #pan = button("Pan", () => this.#setPans(!this.board.pans), "changes");
-  #covers = el("input", { type: "checkbox" });
+  #covers = checkbox(false);
   #clear = button("Delete the unsure", () => this.#removeUnsure(), "quiet.changes");
   #listed;
 
@@ -64,7 +65,6 @@ export class Labeller {
     });
     this.#covers.onchange = () => this.labels.change({ covers_masked: this.#covers.checked });
     this.#setPans(!site.about.may_change);
-    this.#rows.inert = this.#covers.disabled = !site.about.may_change;
     this.nodes = [this.#pictureCard(), this.#boxCard()];
     this.#show();
   }
@@ -145,12 +145,12 @@ export class Labeller {
   #boxCard() {
     const { water, ignore } = this.frame.masks;
     const covers = el(
-      "label.covers",
+      "label.tick.covers.changes",
       { hidden: !water.length && !ignore.length },
       this.#covers,
       "I have boxed the vessels in the shaded part too. Otherwise it is left out.",
     );
-    const keys = el("details.keys", el("summary", "Keys"), facts(KEYS));
+    const keys = el("details.keys.changes", el("summary", "Keys"), facts(KEYS));
     const head = cardHead("Boxes", this.#clear);
     return el("section.card", head, this.#rows, this.#types, this.#legend, covers, keys);
   }
@@ -195,7 +195,7 @@ export class Labeller {
     this.#foot.dataset.shows = footKey(now);
     fill(
       this.#foot,
-      el("p.hint", `Mark it complete once every vessel has a box, and nothing else has.${left}`),
+      el("p.hint.changes", `Mark it complete once every vessel has a box, and nothing else has.${left}`),
       button("Previous", () => this.go(-1)),
       button("Next", () => this.go(1)),
       now.status !== "discarded" && button("Discard", once(() => this.#discard()), "danger.changes"),
@@ -209,7 +209,7 @@ export class Labeller {
   #showRows() {
     if (this.#listed !== this.#boxes.length) {
       const rows = this.#boxes.map((_, index) => this.#row(index));
-      fill(this.#rows, rows.length ? rows : el("li.hint", "None. Drag around each vessel."));
+      fill(this.#rows, rows.length ? rows : el("li.hint", "None. ", el("span.changes", "Drag around each vessel.")));
       this.#listed = rows.length;
     }
     this.#boxes.forEach((box, index) => this.#rows.children[index].show(box));
@@ -217,7 +217,7 @@ export class Labeller {
 
   #row(index) {
     const number = index + 1;
-    const name = el("input", { ariaLabel: `Type of box ${number}`, maxLength: 80 });
+    const name = el("input.changes", { ariaLabel: `Type of box ${number}`, maxLength: 80 });
     name.setAttribute("list", this.#types.id);
     name.onfocus = () => (this.#select(index), name.select());
     name.onkeydown = ({ key }) => {
@@ -229,18 +229,20 @@ export class Labeller {
       else if (box && label !== name.shown) this.#edit(index, { label });
     };
     const kinds = { vessel: "Vessel", unsure: "Unsure", suggested: "Model's" };
-    const kind = el("select", { ariaLabel: `State of box ${number}` });
+    const kind = el("select.changes", { ariaLabel: `State of box ${number}` });
     fill(kind, Object.entries(kinds).map(([value, text]) => option(value, text)));
     kind.options[2].hidden = true;
     kind.onchange = () => this.#edit(index, { kind: kind.value });
-    const remove = button("✕", () => this.#remove(index), "quiet");
+    const remove = button("✕", () => this.#remove(index), "quiet.changes");
     remove.ariaLabel = `Delete box ${number}`;
     const colour = swatch("none");
-    const row = el("li", colour, name, kind, remove);
+    const words = el("span", { hidden: site.about.may_change });
+    const row = el("li", colour, words, name, kind, remove);
     row.onclick = ({ target }) => target === remove || this.#select(index);
     row.show = (box) => {
       if (name.shown !== box.label) name.value = name.shown = box.label;
       kind.value = box.kind;
+      if (!words.hidden) fill(words, box.label, muted(` · ${kinds[box.kind]}`));
       colour.style.background = classColour(box.label);
       row.classList.toggle("selected", index === this.#selected);
     };

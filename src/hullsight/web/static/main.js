@@ -21,8 +21,8 @@ const SITE_TABS = {
   alerts: alertsView,
   events: eventsView,
   check: checkView,
-  cameras: camerasView,
   teach: teachView,
+  cameras: camerasView,
   detect: detectView,
 };
 let leaving;

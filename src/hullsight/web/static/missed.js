@@ -1,14 +1,14 @@
 // Adding a passage that the model missed: from any video, or by its time.
 
 import { get, send } from "./api.js";
+import { ARROWS } from "./directions.js";
 import { button, el, faultText, field, fill, option, showDialog, toast } from "./dom.js";
 import { iso } from "./filter-form.js";
-import { moment } from "./format.js";
+import { moment, siteTime } from "./format.js";
 import { clipPlayer } from "./player.js";
 import { site } from "./site.js";
 
 const AROUND_S = 30;
-const ARROWS = { left: "←", right: "→", up: "↑", down: "↓" };
 let lists = 0;
 
 /** A field for a vessel's type, which suggests those in use. */
@@ -51,7 +51,7 @@ export function missedForm(lines, where, onAdded) {
   }
 
   const fields = [line.length > 1 && field("Line", line), field("Direction", direction), type.node];
-  return el("form.missed.changes", { onsubmit }, fields, el("button", "Add missed passage"), fault);
+  return el("form.inline.changes", { onsubmit }, fields, el("button", "Add missed passage"), fault);
 }
 
 /** The time on show in a player, with the clip that it plays, if that is a kept one. */
@@ -110,14 +110,10 @@ export async function showMissed(onAdded, passage) {
   showForm();
   const place = [field("Camera", camera), field(`Time (${site.about.time_zone})`, time)];
   const hint = el("p.hint", "Where there is video, stop it when the hull's middle is on the line.");
-  const content = el(".adding", el(".missed.place", place), hint, video, form);
+  const content = el(".adding", el(".inline.place", place), hint, video, form);
   const dialog = showDialog("Add a missed passage", content);
   dialog.classList.add("medium");
 }
 
 export const missedButton = (onAdded, passage) =>
   button("Add a missed passage", () => showMissed(onAdded, passage), "changes");
-
-/** As a datetime-local field wants it. Swedish dates are written that way. */
-const siteTime = (time) =>
-  new Date(time).toLocaleString("sv", { timeZone: site.about.time_zone }).replace(" ", "T");

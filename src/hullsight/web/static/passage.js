@@ -3,7 +3,7 @@
 import { send } from "./api.js";
 import { button, el, facts, faultText, fill, showDialog, toast } from "./dom.js";
 import { exampleOutcome, typeSource } from "./examples.js";
-import { identity, isAdded, measure, moment, photo, score } from "./format.js";
+import { isAdded, moment, particulars, photo, score } from "./format.js";
 import { missedButton, typeField } from "./missed.js";
 import { boxes } from "./overlay.js";
 import { clipPlayer } from "./player.js";
@@ -69,7 +69,6 @@ function wholeFrame({ id, box: xyxy, label }) {
 }
 
 function passageFacts(passage) {
-  const { latitude, longitude, position_error_m: error } = passage;
   return facts({
     Camera: passage.camera,
     Crossed: `${passage.place}, ${passage.direction}`,
@@ -81,12 +80,6 @@ function passageFacts(passage) {
     Verdict: passage.verdict,
     [isAdded(passage) ? "Added" : "Corrected"]:
       passage.corrected_time && moment(passage.corrected_time),
-    AIS: identity(passage),
-    "AIS type": passage.ais_type,
-    Speed: measure(passage.speed_kn, passage.speed_error_kn, "kn", 1),
-    Length: measure(passage.length_m, passage.length_error_m, "m", 0),
-    Position:
-      latitude !== null &&
-      `${latitude.toFixed(5)}, ${longitude.toFixed(5)} ± ${Math.round(error)} m`,
+    ...particulars(passage),
   });
 }

@@ -4,6 +4,7 @@ import { get, latestOnly, withQuery } from "./api.js";
 import { trafficChart } from "./chart.js";
 import { button, el, empty, fill, muted } from "./dom.js";
 import { exportButton } from "./export.js";
+import { noMatch } from "./filter-form.js";
 import { Filters } from "./filters.js";
 import { counted, identity, logTable, vesselType } from "./format.js";
 import { missedButton } from "./missed.js";
@@ -42,11 +43,8 @@ export function passagesView(signal) {
   const filters = new Filters(pages.first);
   onPassages(load, signal);
   const csv = button("Download CSV", () => downloadCsv(filters.read()));
-  return [
-    filters.form,
-    chart,
-    el("section.card", el(".card-head", title, el(".actions", missedButton(load), reportButton(), csv, exportButton())), log),
-  ];
+  const actions = el(".actions", missedButton(load), reportButton(), csv, exportButton());
+  return [filters.form, chart, el("section.card", el(".card-head", title, actions), log)];
 }
 
 /** Without times of its own, the log starts where the first bar does, so that the two agree. */
@@ -69,8 +67,7 @@ function table(passages, onCorrected) {
 }
 
 function nothing(choices) {
-  if (choices.first_day)
-    return empty("No passages match", "Choose a longer time, or fewer filters.");
+  if (choices.first_day) return noMatch("passages");
   const hint = "A vessel is counted when it crosses a line. Draw one under ";
   return empty("No passages yet", hint, el("a", { href: "#/live" }, "Live"), ".");
 }

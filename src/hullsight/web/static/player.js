@@ -1,7 +1,7 @@
 // Plays a clip, with its lines, tracks and time drawn over it.
 
 import { get } from "./api.js";
-import { button, el, field, fill, option, svg } from "./dom.js";
+import { button, checkbox, el, fill, option, svg, tick } from "./dom.js";
 import { classColour, moment } from "./format.js";
 import { boxes, drawShapes, toShapes } from "./overlay.js";
 
@@ -26,9 +26,9 @@ export function clipPlayer(path, options = {}) {
   const bar = el("input", { type: "range", step: "any", ariaLabel: "Time in the clip" });
   const mark = el("span.moment", { hidden: true, title: "The moment of the event" });
   const rate = el("select", { ariaLabel: "Speed" });
-  const overlay = el("input", { type: "checkbox", checked: true });
+  const overlay = checkbox(true);
   const download = el("a.button", { href: `${path}/original`, download: "" }, "Download");
-  const controls = [play, el(".seek", bar, mark), rate, field("Overlay", overlay), download];
+  const controls = [play, el(".seek", bar, mark), rate, tick("Overlay", overlay), download];
   const node = el(".player", stage, el(".player-controls", controls));
 
   const now = () => wanted ?? (clip ? clip.start_s + video.currentTime : null);

@@ -1,13 +1,12 @@
 // Asking for the printable report of a month, or of any days.
 
-import { get, request, withQuery } from "./api.js";
+import { download, get, withQuery } from "./api.js";
 import { button, el, faultText, field, fill, option, showDialog, toast } from "./dom.js";
 import { betweenDates, entered } from "./filter-form.js";
-import { site } from "./site.js";
+import { siteTime } from "./format.js";
 
 const MONTH = new Intl.DateTimeFormat("en-GB", { month: "long", year: "numeric", timeZone: "UTC" });
-const monthOf = (time) =>
-  new Date(time).toLocaleDateString("sv", { timeZone: site.about.time_zone }).slice(0, 7);
+const monthOf = (time) => siteTime(time).slice(0, 7);
 
 export const reportButton = () =>
   button("Report", async () => showReport((await get("choices")).first_day));
@@ -35,11 +34,7 @@ function showReport(firstDay) {
     make.disabled = true;
     try {
       const query = month.value ? { month: month.value } : betweenDates(from, to);
-      const response = await request(withQuery("report", query));
-      const [, download] = response.headers.get("content-disposition").match(/"(.*)"/);
-      const href = URL.createObjectURL(await response.blob());
-      el("a", { href, download }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      await download(withQuery("report", query));
       dialog.close();
       toast("Open the file to read it, or to print it as a PDF.");
     } catch (error) {
@@ -49,7 +44,7 @@ function showReport(firstDay) {
     }
   }
 
-  const form = el("form.missed", { onsubmit }, field("Period", month), dates, make, fault);
+  const form = el("form.inline", { onsubmit }, field("Period", month), dates, make, fault);
   const dialog = showDialog("Traffic report", el(".adding", form));
   dialog.classList.add("narrow");
 }

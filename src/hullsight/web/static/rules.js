@@ -2,7 +2,7 @@
 
 import { request, send } from "./api.js";
 import { button, cardHead, el, empty, faultText, field, fill, muted, option } from "./dom.js";
-import { showDialog, toast } from "./dom.js";
+import { checkbox, showDialog, tick, toast } from "./dom.js";
 import { counted, duration, sentence } from "./format.js";
 
 export async function rulesCard(signal) {
@@ -22,7 +22,7 @@ export async function rulesCard(signal) {
         await load();
       }
       const dialog = showDialog(old?.name ?? "Add a rule", ruleForm(old, known, save));
-      dialog.classList.add("rule-dialog");
+      dialog.classList.add("medium");
     }
 
     function row(rule) {
@@ -39,7 +39,7 @@ export async function rulesCard(signal) {
       card,
       cardHead("Rules", button("Add a rule", () => edit(null), "plain.changes")),
       known.rules.length ? el("ul", known.rules.map(row)) : none,
-      el("p.hint", reach),
+      el("p.hint.footnote.changes", reach),
     );
   }
   await load();
@@ -65,8 +65,7 @@ function inWords(rule) {
   return `${sentence(parts.filter(Boolean).join(", "))} (${rule.cameras.join(", ")})`;
 }
 
-const tick = (label, checked, value = label) =>
-  el("label.tick", el("input", { type: "checkbox", checked, value }), label);
+const choice = (value, checked) => tick(value, checkbox(checked, { value }));
 const ticked = (group) => [...group.querySelectorAll(":checked")].map(({ value }) => value);
 const group = (legend, ...content) => el("fieldset", el("legend", legend), content);
 const text = (value, placeholder = "") => el("input", { value: value ?? "", placeholder });
@@ -90,7 +89,7 @@ function ruleForm(old, known, save) {
   const name = el("input", { value: rule.name ?? "", required: true, maxLength: 80 });
   const cameras = group(
     "Cameras",
-    known.cameras.map((it) => tick(it.name, rule.cameras.includes(it.name))),
+    known.cameras.map((it) => choice(it.name, rule.cameras.includes(it.name))),
   );
   const [place, direction, types, fault] = [el("select"), el("select"), group(), faultText()];
   const inputs = {
@@ -104,7 +103,7 @@ function ruleForm(old, known, save) {
     hours: text(rule.hours.join(", "), "Always, or 22:00-06:00"),
     coolDown: number(minutes(rule.cool_down_s), "10"),
   };
-  const noAis = tick("Only with no AIS match", Boolean(rule.no_ais));
+  const noAis = choice("Only with no AIS match", Boolean(rule.no_ais));
   const way = field("Direction", direction);
   const stay = field("In the zone for, in minutes", inputs.stay);
   const [blind, lacks] = [field("Blind for, in minutes", inputs.blind), el("p.hint")];
@@ -137,7 +136,7 @@ function ruleForm(old, known, save) {
     const ways = kind === "line" ? common(chosen.map((it) => it.lines[shape])) : [];
     reoffer(direction, [["", "Either"], ...ways.map((it) => [it, it])], wanted.way);
     const isWanted = (type) => wanted.types.some((it) => it.toLowerCase() === type.toLowerCase());
-    const boxes = common(chosen.map((it) => it.types)).map((it) => tick(it, isWanted(it)));
+    const boxes = common(chosen.map((it) => it.types)).map((it) => choice(it, isWanted(it)));
     fill(types, el("legend", "Only these types"), boxes);
     [vessel.hidden, blind.hidden] = [kind === "blind", kind !== "blind"];
     [way.hidden, stay.hidden] = [kind !== "line", kind !== "zone"];

@@ -1,16 +1,14 @@
 // The Teach view: the frames that are worth labelling, and the one that is open.
 
 import { get } from "./api.js";
-import { badge, button, cardHead, el, empty, field, fill, listen, muted, option, toast } from "./dom.js";
+import { badge, button, cardHead, el, empty, field, fill, listen, muted } from "./dom.js";
+import { option, refill, toast } from "./dom.js";
 import { examplesPanel } from "./examples.js";
 import { exportButton } from "./export.js";
 import { moment, sentence } from "./format.js";
 import { Labeller, pictureOf, STATUSES } from "./labeller.js";
 import { site } from "./site.js";
 import { trainPanel } from "./train.js";
-
-/** Each takes the view's abort signal, and gives an element that goes below the frames. */
-const PANELS = [examplesPanel, trainPanel];
 
 const REFRESH_MS = 5000;
 const SHOWN = {
@@ -72,9 +70,7 @@ export async function teachView(signal) {
       const text = `${name} (${own.filter((frame) => statuses.includes(frame.status)).length})`;
       if (choice.text !== text) choice.text = text;
     }
-    const wanted = all.filter(isShown).map(item);
-    const isSame = wanted.every((node, index) => node === strip.children[index]);
-    if (!isSame || wanted.length !== strip.children.length) fill(strip, wanted);
+    refill(strip, all.filter(isShown).map(item));
   }
 
   async function open(frame, { scrolls = false } = {}) {
@@ -149,7 +145,7 @@ export async function teachView(signal) {
     strip,
     disk,
   );
-  const panels = await Promise.all(PANELS.map((panel) => panel(signal)));
+  const panels = await Promise.all([trainPanel(signal), examplesPanel()]);
   return [editor, list, el("div", { id: "teach-panels" }, panels)];
 }
 

@@ -1,7 +1,8 @@
 // The Train panel: starting a training, following it, and switching a camera to its model.
 
 import { get, send } from "./api.js";
-import { badge, button, cardHead, el, faultText, field, fill, muted, option, toast } from "./dom.js";
+import { badge, button, cardHead, el, faultText, field, fill, muted } from "./dom.js";
+import { option, refill, toast } from "./dom.js";
 import { counted, duration, moment, score, sentence } from "./format.js";
 import { site } from "./site.js";
 
@@ -19,7 +20,8 @@ export async function trainPanel(signal) {
   const camera = el("select");
   const length = el("select", Object.entries(LENGTHS).map(([name, steps]) => option(steps, name)));
   const start = el("button.primary", "Train");
-  const [note, fault, list] = [el("p.hint"), faultText(), el("ul.trainings")];
+  const [note, fault, list] = [el("p.hint.changes"), faultText(), el("ul.trainings")];
+  const card = el("section.card.train", { hidden: !site.state.cameras.length });
   const items = new Map();
   let overview, timer;
   length.value = LENGTHS.Usual;
@@ -54,10 +56,9 @@ export async function trainPanel(signal) {
     const text = overview.unavailable
       ? `This server cannot train. ${overview.unavailable}`
       : `${counted(count, "complete frame")}. ${advice}`;
-    if (note.textContent !== text) fill(note, text); // Or the command could not be selected.
-    const wanted = overview.trainings.map(item);
-    const isSame = wanted.every((node, index) => node === list.children[index]);
-    if (!isSame || wanted.length !== list.children.length) fill(list, wanted);
+    refill(note, [text]);
+    refill(list, overview.trainings.map(item));
+    card.classList.toggle("changes", !list.children.length); // A reader would see only its title.
   }
 
   /** Only the bar changes with the progress, so a press on Cancel is never lost. */
@@ -91,7 +92,7 @@ export async function trainPanel(signal) {
   await refresh();
   const controls = [field("Camera to train", camera), field("Length", length), start];
   const head = cardHead("Train", el("form.changes", { onsubmit }, controls));
-  return el("section.card.train", { hidden: !site.state.cameras.length }, head, note, fault, list);
+  return fill(card, head, note, fault, list);
 }
 
 function trainingItem(training, act) {
@@ -158,7 +159,7 @@ function comparison({ id, old_model, outcome }) {
         row(`False ${noun}s`, trial.old.false, trial.new.false),
       ),
     );
-  const stretchCount = `${stretches.count} checked stretch${stretches.count === 1 ? "" : "es"}`;
+  const stretchCount = counted(stretches.count, "checked stretch", "checked stretches");
   const notes = [
     deciding(outcome).true < FEW && "That is a small sample, so it may be chance.",
     !outcome.are_frames_apart &&
