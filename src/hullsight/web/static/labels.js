@@ -93,7 +93,6 @@ export class Labels {
         if (this.now === sent) this.now = this.#stored;
       }
       this.fault = null;
-      document.dispatchEvent(new Event("teach-saved"));
     } catch (error) {
       this.fault = error;
       const mayPass = !error.status || error.status >= 500;
