@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from hullsight.watch.events.event import Event, EventKind, Record
+from hullsight.watch.retraining.record import ModelChoice, Stage, Training
 from hullsight.watch.site.load import load_site
 from hullsight.watch.store.database import sole_service
 from hullsight.watch.store.store import Store
@@ -220,3 +221,15 @@ def test_a_link_does_not_lead_files_out_of_the_folder(cli, round_trip):
     Path("other").mkdir()
     Path("other/models").symlink_to(Path("port/models").absolute())
     assert "A link leads" in cli("restore", "port.zip", "other", "--overwrite").err
+
+
+def test_a_restored_camera_can_go_back_to_its_own_model_and_train_from_it(round_trip):
+    names = [f"mine/{it}.{kind}" for it in ("first", "second") for kind in ("onnx", "safetensors")]
+    for name in names:
+        write(f"port/{name}", name)
+    Training(
+        id="a", camera="mole", started_s=0, steps=1, old_model="old", stage=Stage.DONE,
+        base="mine/first.onnx", before=ModelChoice(model="mine/second.onnx"),
+    ).write(Path("port/passages.db-models"))  # fmt: skip
+    round_trip()
+    assert [Path("new", name).read_text() for name in names] == names

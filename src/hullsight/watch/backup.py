@@ -21,7 +21,7 @@ from hullsight.inference.model_files import SHIPPED, find_model
 from hullsight.media.sources import absolute_path
 from hullsight.watch.clips.shelf import clip_files, clips_folder
 from hullsight.watch.events.periods import iso_time
-from hullsight.watch.retraining.record import models_folder, trained_files
+from hullsight.watch.retraining.record import models_folder, read_trainings, trained_files
 from hullsight.watch.site.load import parse_site, read_site_text
 from hullsight.watch.site.portable import LEFT_OUT, with_paths, without_passwords
 from hullsight.watch.site.settings import Site
@@ -52,8 +52,9 @@ def back_up(site_path: Path, file: Path, overwrite: bool = False) -> list[str]:
     used = map(absolute_path, filter(None, [site.model, *(it.model for it in site.cameras)]))
     models = {places[path]: path for path in used if path in places}
     files = dict(each for name, path in models.items() for each in _model_files(name, path))
-    trained = trained_files(models_folder(site_path, site.store))
-    files |= {"/".join(path.parts[-3:]): path for path in trained}
+    trained = models_folder(site_path, site.store)
+    files |= {"/".join(path.parts[-3:]): path for path in trained_files(trained)}
+    files = dict(_earlier_models(trained, folder)) | files
     certificates = {name: path for path, name in places.items() if name not in (store, *models)}
     inputs = [site_path, *_with_journals(site.store), *files.values(), *certificates.values()]
     if file.resolve() in map(Path.resolve, inputs):
@@ -122,11 +123,23 @@ def _gathered(text: str, site: Site, folder: Path) -> tuple[str, dict[Path, str]
 
 
 def _model_files(name: str, path: Path) -> Iterator[tuple[str, Path]]:
-    """Of a run folder, only the finished model."""
+    """With the weights that training starts from. Of a run folder, only the finished model."""
     if find_model(path) == path:
         yield name, path
+        if (weights := path.with_suffix(".safetensors")).is_file():
+            yield Path(name).with_suffix(weights.suffix).as_posix(), weights
     else:
         yield from ((f"{name}/{it}", path / it) for it in _RUN_FILES if (path / it).is_file())
+
+
+def _earlier_models(trained: Path, folder: Path) -> Iterator[tuple[str, Path]]:
+    """Those in the site's folder that trainings started from, or that cameras would go back to."""
+    for training in read_trainings(trained):
+        for typed in filter(None, [training.base, training.before and training.before.model]):
+            path = absolute_path(folder / Path(typed).expanduser())
+            if folder in path.parents and path.exists():
+                with suppress(InputError):  # What is no model any more must not stop a backup.
+                    yield from _model_files(path.relative_to(folder).as_posix(), path)
 
 
 def _with_journals(store: Path) -> list[Path]:
