@@ -54,6 +54,9 @@ def test_it_says_why_it_cannot_train(tmp_path, monkeypatch):
         assert "no such training" in client.put("/trainings/other/use").text
         label_rafts(console.service)
         assert "Put colours.safetensors beside" in client.post("/trainings", json=NORTH).text
+        (tmp_path / "colours.safetensors").touch()
+        monkeypatch.setattr(trainings, "SCRATCH_BYTES", shutil.disk_usage(tmp_path).total)
+        assert "Make room on the disk" in client.post("/trainings", json=NORTH).text
         monkeypatch.setitem(errors.EXTRAS, "train", ("no_such_library",))
         assert "hullsight[train]" in client.get("/trainings").json()["unavailable"]
         assert "hullsight[train]" in client.post("/trainings", json=NORTH).text

@@ -18,6 +18,7 @@ import numpy as np
 from hullsight.core.errors import InputError, require_extra
 from hullsight.core.threads import usable_cores
 from hullsight.inference.model_files import find_model
+from hullsight.watch.clips.keeper import RESERVE_BYTES
 from hullsight.watch.events.event import new_id
 from hullsight.watch.reloading import edit_camera, typed_camera
 from hullsight.watch.retraining.order import Order
@@ -40,7 +41,8 @@ FEWEST_FRAMES = 5
 KEPT_MODELS = 5
 """For each camera, beside those that are in use and those that it would go back to."""
 NICENESS = 15
-SCRATCH = "scratch"
+SCRATCH, SCRATCH_BYTES = "scratch", 1_000_000_000
+"""Where its frames, videos and checkpoints go, and the room that it asks for them."""
 _COUNTING_KEYS = {
     "name", "water", "ignore", "detections_per_second", "smallest_px", "moored_after_s",
     "pixel_aspect",
@@ -92,7 +94,12 @@ class Trainings:
                     f"Training needs {FEWEST_FRAMES} frames of {camera} that are marked complete, "
                     f"and there are {count}. Label more in Teach."
                 )
-            order = self._order(settings, steps)
+            order, needed = self._order(settings, steps), SCRATCH_BYTES + RESERVE_BYTES
+            if shutil.disk_usage(self.folder.parent).free < needed:
+                raise InputError(
+                    f"Training needs {needed / 1e9:g} GB free beside the site file, so that it "
+                    "leaves room for passages. Make room on the disk."
+                )
             self._keep(order.training)
             self._cancelled = Signal()
             Thread(target=self._run, args=[order], name="training", daemon=True).start()
