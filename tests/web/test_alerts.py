@@ -93,6 +93,16 @@ def test_a_rule_may_name_a_type_that_people_have_taught(console):
     ).raise_for_status()
 
 
+def test_a_rule_whose_type_lacks_examples_is_told_of_and_blocks_no_other_change(console):
+    client, [passage] = console.client, console.play()
+    client.patch(f"/passages/{passage.id}", json={"label": "tug"})
+    client.put("/rules", json={"rules": [LINGERING | {"types": ["Tug", "red"]}]})
+    [problem] = [it for it in client.get("/cameras").json()["problems"] if "rule" in it]
+    assert "cannot fire for 'Tug'" in problem
+    client.delete("/examples", params={"label": "tug"}).raise_for_status()
+    client.patch(f"/site{CAMERA}", json={"conf": 0.4}).raise_for_status()
+
+
 def test_no_change_leaves_a_rule_that_cannot_fire(console):
     client, path = console.client, console.service.site_path
     text, setup = path.read_text(), client.get(f"{CAMERA}/setup").json()

@@ -87,7 +87,9 @@ def _apply(service: Service, wanted: Site, save: Callable[[], None] = lambda: No
         check_surroundings(site)
         detector = service.detectors.of_site(site)
         detectors = {it.name: service.detectors.of_camera(site, it) for it in site.cameras}
-        check_types(site.rules, detectors, service.store)
+        # A type that has lost its examples is no fault of this change.
+        idle = [name for _, name in service.idle_types()]
+        check_types(site.rules, detectors, service.store, also=idle)
         starting = [it for it in site.cameras if _must_start(service, it, detectors[it.name])]
         files = {it.name: find_recordings(it, site.time_zone) for it in starting if not it.is_live}
         save()

@@ -35,12 +35,14 @@ from hullsight.watch.recorded_camera import (
     UnreadableError,
     find_recordings,
 )
-from hullsight.watch.rule_types import check_types
+from hullsight.watch.rule_types import check_types, idle_types
 from hullsight.watch.sinks.json_lines import JsonLines
 from hullsight.watch.sinks.worker import Sink, SinkWorker, hand_over_backlogs
+from hullsight.watch.site.rules import Rule
 from hullsight.watch.site.secrets import fill_in, from_environment
 from hullsight.watch.site.settings import CameraSettings, Site
 from hullsight.watch.store.database import sole_service
+from hullsight.watch.store.examples import AIS_TYPES
 from hullsight.watch.store.search import known_values
 from hullsight.watch.store.store import Store
 from hullsight.watch.teaching.gatherer import Gatherer
@@ -98,6 +100,11 @@ class Service:
         """Those of the site's model, and then any others that a camera's own model has."""
         detectors = [self.detector, *(camera.detector for camera in self.cameras.values())]
         return tuple(dict.fromkeys(name for each in detectors for name in each.card.classes))
+
+    def idle_types(self) -> list[tuple[Rule, str]]:
+        """The types that rules wait for in vain, for want of examples."""
+        detectors = {name: camera.detector for name, camera in self.cameras.items()}
+        return idle_types(self.site.rules, detectors, self.namer)
 
     def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Until `stopping` is set or, where all sources are files, until they end."""
@@ -188,7 +195,8 @@ def running_service(
         stack.enter_context(sole_service(site.store))
         store = stack.enter_context(closing(Store(site.store, site.time_zone)))
         # Removing a type's examples must not keep the service from starting after a power cut.
-        check_types(site.rules, chosen, store, also=known_values(store, "label"))
+        once_known = [*known_values(store, "label"), *(AIS_TYPES.values() if site.ais else ())]
+        check_types(site.rules, chosen, store, also=once_known)
         feed = None
         if site.ais:
             from hullsight.watch.ais.feed import open_feed
@@ -215,7 +223,7 @@ def running_service(
         near_misses = NearMisses(store, service.clips, lambda: service.cameras)
         service.gatherer = Gatherer(store, site, near_misses)
         stack.callback(service.gatherer.close)
-        for key in ("keep_frames_mb", "keep_photos_days"):
+        for key in ("keep_frames_mb", "keep_days", "keep_photos_days"):
             service.follow(key, service.gatherer.configure)
 
         closed = Signal()

@@ -1,6 +1,7 @@
 """Serves /healthz, and the service's figures at /metrics as Prometheus reads them."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -12,8 +13,10 @@ from prometheus_client.registry import Collector
 
 from hullsight.core.threads import failing_workers
 from hullsight.watch.events.event import EventKind
+from hullsight.watch.examples.classifier import FEWEST_EXAMPLES
 from hullsight.watch.service import Service
 from hullsight.watch.status import State
+from hullsight.watch.store.database import StoreError
 from hullsight.web.uploads import Uploads
 
 LabelValues = TypeVar("LabelValues", bound=tuple[str, ...])
@@ -83,6 +86,12 @@ def find_problems(service: Service) -> Iterator[str]:
             yield f"Camera {status.name} has moved. Turn it back, or check its shapes and save."
         if camera.failure and status.state is not State.BLIND:
             yield f"Camera {status.name} skipped a recording ({type(camera.failure).__name__})."
+    with suppress(StoreError):  # The store's faults are told below.
+        for rule, name in service.idle_types():
+            yield (
+                f"The rule '{rule.name}' cannot fire for '{name}'. Give {FEWEST_EXAMPLES} "
+                "passages that type, or change the rule."
+            )
     for worker in failing_workers():
         yield f"The thread '{worker.name}' failed ({worker.fault}), and was started again."
     writer = service.event_writer

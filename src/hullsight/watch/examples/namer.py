@@ -1,6 +1,7 @@
 """Follows the examples in a site's store, and says what they make of a vessel."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
@@ -8,7 +9,7 @@ from threading import Lock
 from hullsight.core.arrays import Floats
 from hullsight.core.errors import InputError
 from hullsight.media.images import read_image
-from hullsight.watch.examples.classifier import Classifier, ready_types
+from hullsight.watch.examples.classifier import FEWEST_EXAMPLES, Classifier, ready_types
 from hullsight.watch.examples.embedder import Embedder
 from hullsight.watch.store.examples import AIS_TYPES, Example, Source, example_view, find_examples
 from hullsight.watch.store.store import Store
@@ -48,6 +49,11 @@ class Namer:
 
     def examples(self) -> list[Example]:
         return [it for it in find_examples(self._store) if self._uses_ais or it.source != "ais"]
+
+    def ready_types(self) -> set[str]:
+        """Those that have enough examples from one source to name vessels."""
+        counts = Counter((it.label, it.source) for it in self.examples())
+        return {label for (label, _), count in counts.items() if count >= FEWEST_EXAMPLES}
 
     def types(self) -> Types | None:
         """None while no type has enough examples. The store is read only after they change."""
