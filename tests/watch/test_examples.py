@@ -1,5 +1,6 @@
 """Types from a few examples, through the real embedder."""
 
+import time
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
@@ -219,3 +220,14 @@ def test_a_type_with_many_examples_does_not_swallow_one_with_few():
     assert {classifier.name(it) for it in near(pilot, 20)} == {"pilot"}
     assert {classifier.name(it) for it in near(tug, 20)} == {"tug"}
     assert classifier.name(-common) is None
+
+
+def test_examples_that_nobody_chose_go_with_the_photos(store):
+    teach(store, "launch", times=1)
+    add(store, identity=matched(257_000_001), time_s=-500.0)
+    store.withdraw("north", [(-600, -400)])
+    add(store, identity=matched(257_000_002, "Tug"))
+    for days, left in (4, ["tug", "pilot boat", "launch"]), (6, ["launch"]):
+        while store.prune(730, 5, time.time() + days * 86_400):
+            pass
+        assert labels(store) == left

@@ -14,6 +14,9 @@ from hullsight.watch.events.event import AisStatus, Event, EventKind, Identity, 
 from hullsight.watch.sinks.notification import Notification
 from hullsight.watch.sinks.worker import SinkWorker
 from hullsight.watch.site.rules import NotificationSettings
+from hullsight.watch.store.alerts import AlertQuery, acknowledge, find_alerts
+from hullsight.watch.store.query import EventQuery
+from hullsight.watch.store.search import find_other_events
 from hullsight.watch.store.store import Store
 from tests.support.mail import MailServer
 from tests.support.rig import free_port, until
@@ -149,3 +152,38 @@ def test_an_unusable_address_is_refused_by_its_variable(notification, caplog, ur
     with pytest.raises(InputError, match=cause) as fault:
         notification(url)
     assert "s3cret" not in caplog.text + str(fault.value)
+
+
+def recount(store, server, notification, *seconds, mmsi=None):
+    """Withdraw all, raise alerts at these times, and give how many mails there have been."""
+    with closing(SinkWorker("notifications[1]", notification(server.url), store)):
+        store.withdraw("north", [(0, 10_000)])
+        fields = {"camera": "north", "rule": "fast", "identity": Identity(mmsi=mmsi)}
+        store.add(Record(Event(kind=EventKind.ALERT, time_s=it, **fields)) for it in seconds)
+    return len(server.mails)
+
+
+def test_recounts_tell_people_only_of_what_is_new_and_keep_what_they_acknowledged(
+    store, server, notification
+):
+    parts = store, server, notification
+    assert recount(*parts, 100, 5000) == 2
+    acknowledge(store, [it.id for it, _ in find_alerts(store, AlertQuery()) if it.time_s == 100])
+    assert recount(*parts, 103, 130) == 3, "a second vessel, close behind the first"
+    assert recount(*parts, 100, 130, 5000) == 3
+    assert [it.time_s for it, _ in find_alerts(store, AlertQuery(open=True))] == [5000, 130]
+    assert recount(*parts, 5000, mmsi=257_000_001) == 3
+    assert recount(*parts, 5000, mmsi=257_000_002) == 4
+    taken_back = [it for it in find_other_events(store, EventQuery()) if it.false_alarm]
+    assert {(it.kind, it.rule, it.detail) for it in taken_back} == {
+        ("revised", "fast", "counted again")
+    }
+    assert len(taken_back) == 2 + 2 + 3 + 1
+
+
+def test_an_alert_that_still_waited_at_a_recount_is_sent(store, server, notification):
+    server.refusal = "451 Try again later"
+    assert recount(store, server, notification, 100) == 0
+    store.withdraw("north", [(0, 10_000)])
+    server.refusal = None
+    assert recount(store, server, notification, 100) == 1

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from itertools import takewhile
+from sqlite3 import Row
 from threading import Event as Signal
 from typing import Protocol, runtime_checkable
 
@@ -96,8 +97,8 @@ class SinkWorker:
         backlog = max(self._store.newest_seq - self._seq, 0)
         if backlog and self._rules is not None:
             with suppress(StoreError):
-                waiting = self._store.rows("SELECT rule FROM alerts WHERE seq > ?", self._seq)
-                backlog = sum(not self._rules or rule in self._rules for (rule,) in waiting)
+                waiting = self._store.rows("SELECT * FROM alerts WHERE seq > ?", self._seq)
+                backlog = sum(map(self._wants, waiting))
         return SinkStatus(
             self._name, self._delivered, backlog, self._fault or None, self._set_aside
         )
@@ -143,8 +144,8 @@ class SinkWorker:
         rows = list(self._store.rows(sql, self._seq, BATCH))
         try:
             for row in takewhile(lambda _: not self._abandoned, rows):
-                if is_wanted := self._wants(event := to_event(row)):
-                    self._deliver(row["seq"], event)
+                if is_wanted := self._wants(row):
+                    self._deliver(row["seq"], to_event(row))
                 self._seq, self._refusals_in_a_row = row["seq"], 0
                 if is_wanted and self._rules is not None:
                     self._save_place()  # A person cannot drop a repeat by its id.
@@ -152,10 +153,11 @@ class SinkWorker:
             self._save_place()
         return bool(rows) or self._offer_again()
 
-    def _wants(self, event: Event) -> bool:
+    def _wants(self, row: Row) -> bool:
         if self._rules is None:
             return True
-        return event.kind is EventKind.ALERT and (not self._rules or event.rule in self._rules)
+        is_news = row["kind"] == EventKind.ALERT and not row["is_repeat"]
+        return is_news and (not self._rules or row["rule"] in self._rules)
 
     def _deliver(self, seq: int, event: Event) -> None:
         """Send it, or set it aside if it is refused, so that it does not block all later ones."""

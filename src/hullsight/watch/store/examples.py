@@ -1,6 +1,6 @@
 """Keeps a picture of each vessel whose type a person, or AIS, has told.
 
-An example has its own copy of the picture, so it outlives its passage and any model.
+An example has its own copy of the picture, so it outlives a recount and any model.
 """
 
 from dataclasses import dataclass, fields
@@ -85,6 +85,16 @@ def follow_ais(connection: Connection, passage: Event) -> None:
     known = "SELECT 1 FROM examples WHERE passage = ? OR (source, vessel, label) = ('ais', ?, ?)"
     if not connection.execute(known, [passage.id, mmsi, label]).fetchone():
         _add(connection, passage, label, "ais", mmsi)
+
+
+def prune_ais_examples(connection: Connection, oldest_s: float) -> None:
+    """Nobody chose to keep them, so they go with their photos. Later vessels take their place."""
+    connection.execute(
+        "DELETE FROM examples WHERE source = 'ais' "
+        "AND NOT EXISTS (SELECT 1 FROM events JOIN photos USING (seq) WHERE id = passage) "
+        "AND NOT EXISTS (SELECT 1 FROM withdrawn WHERE id = passage AND stored_s >= ?)",
+        [oldest_s],
+    )
 
 
 def _add(connection: Connection, passage: Event, label: str, source: Source, vessel: str) -> None:

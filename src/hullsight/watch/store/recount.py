@@ -23,7 +23,7 @@ _WITHIN = "camera = :camera AND time_s >= :start_s AND time_s < :end_s"
 def withdraw(
     connection: Connection, camera: str, start_s: float, end_s: float, now_s: float
 ) -> list[Row]:
-    """Delete a camera's events and uptime within a time, and return the passages among them.
+    """Delete a camera's events and uptime within a time, and return its passages and alerts.
 
     Passages that people added stay, and so do their checks.
     """
@@ -32,7 +32,12 @@ def withdraw(
     passages = f"{_WITHIN} AND day_s BETWEEN :start_s - 90000 AND :end_s"
     passages += f" AND detail IS NOT '{ADDED}'"
     withdrawn = connection.execute(f"SELECT * FROM passages WHERE {passages}", values).fetchall()
+    withdrawn += connection.execute(f"SELECT * FROM alerts WHERE {_WITHIN}", values).fetchall()
     for sql in (
+        "REPLACE INTO withdrawn_alerts SELECT id, camera, rule, time_s, mmsi, acknowledged_s, "
+        "is_repeat OR NOT EXISTS "
+        "(SELECT 1 FROM deliveries WHERE name LIKE 'notifications%' AND seq < alerts.seq), "
+        f":now_s FROM alerts WHERE {_WITHIN}",
         # Their heirs are withdrawn in turn, with whatever people have made of them since.
         f"UPDATE withdrawn SET corrected = 0, frame = NULL WHERE {_WITHIN} AND is_inherited",
         "INSERT INTO withdrawn SELECT id, camera, time_s, track, box, label, detected_label, "
@@ -108,6 +113,22 @@ def with_inherited_correction(
         [heir.false_alarm or heir.label != heir.detected_label, old["id"]],
     )
     return heir
+
+
+def follow_withdrawn_alert(connection: Connection, alert: Event) -> None:
+    """A stored alert that repeats a withdrawn one stays acknowledged, and is news to nobody."""
+    old = connection.execute(
+        "SELECT * FROM withdrawn_alerts WHERE (camera, rule) = (?1, ?2) "
+        "AND time_s BETWEEN ?3 - ?4 AND ?3 + ?4 AND ifnull(mmsi = ?5, 1) "
+        "ORDER BY abs(time_s - ?3)",
+        [alert.camera, alert.rule, alert.time_s, _NEARBY_S, alert.identity.mmsi],
+    ).fetchone()
+    if old:
+        connection.execute("DELETE FROM withdrawn_alerts WHERE id = ?", [old["id"]])
+        connection.execute(
+            "UPDATE events SET acknowledged_s = ?, is_repeat = ? WHERE id = ?",
+            [old["acknowledged_s"], old["is_told"], alert.id],
+        )
 
 
 def find_added_twin(connection: Connection, passage: Event) -> Row | None:

@@ -28,10 +28,11 @@ from hullsight.watch.events.event import (
 from hullsight.watch.events.periods import DAY_S, period_start
 from hullsight.watch.store.checks import follow_correction, note_model
 from hullsight.watch.store.database import Database
-from hullsight.watch.store.examples import follow_ais, follow_person
+from hullsight.watch.store.examples import follow_ais, follow_person, prune_ais_examples
 from hullsight.watch.store.recount import (
     RECOUNTED,
     find_added_twin,
+    follow_withdrawn_alert,
     with_inherited_correction,
     withdraw,
 )
@@ -82,6 +83,8 @@ class Store(Database):
                     follow_ais(connection, passage)
                 else:
                     self._insert(connection, record)
+                    if record.event.kind is EventKind.ALERT:
+                        follow_withdrawn_alert(connection, record.event)
             written = dict(self._written)
             for span in sorted(spans, key=lambda span: span.start_s):
                 start_s = self._start_in_file(span)
@@ -202,6 +205,8 @@ class Store(Database):
             if not deleted:
                 connection.execute("DELETE FROM stretches WHERE stored_s < ?", [oldest_s])
                 connection.execute("DELETE FROM withdrawn WHERE stored_s < ?", [oldest_s])
+                connection.execute("DELETE FROM withdrawn_alerts WHERE stored_s < ?", [oldest_s])
+                prune_ais_examples(connection, max(oldest_s, oldest_photo_s))
                 connection.execute("DELETE FROM checks WHERE checked_s < ?", [oldest_s])
                 connection.execute(
                     "DELETE FROM model_spans WHERE end_s < "
