@@ -196,3 +196,30 @@ def test_a_stretch_to_come_is_kept_through_a_reconnection(tmp_path, monkeypatch)
     times_s = [clip.start_s + frame.time_s for frame in decode_video(video)]
     assert times_s[0] <= start_s and times_s[-1] >= last_s - 0.01
     assert not events_shelf(tmp_path).ids()
+
+
+@pytest.mark.parametrize(
+    ("top", "days"),
+    [
+        ("", (30, 90)),
+        ("keep_photos_days = 7\nclips.max_gb = 1", (7, 7)),
+        ("keep_days = 3", (3, 3)),
+        ("keep_photos_days = 7\nclips.keep_days = 60", (60, 7)),
+    ],
+)
+def test_video_is_kept_no_longer_than_pictures_unless_the_site_says_so(tmp_path, top, days):
+    site = load_site(write_site(tmp_path, f"{top}\n{CAMERA}"))
+    assert (site.clips.keep_days, site.checks.keep_days) == days
+
+
+def test_on_a_full_disk_a_sample_to_check_pushes_out_no_evidence(tmp_path, monkeypatch):
+    record(tmp_path)
+    site = load_site(path := write_site(tmp_path, CAMERA + LINE))
+    with running_service(site, path, open_detector(site)) as service:
+        service.wait()
+        full = shutil.disk_usage(tmp_path)._replace(free=keeper.RESERVE_BYTES)
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+        sample = ClipRequest("sample", "north", START_S, START_S + 3)
+        service.clips.keep(sample, service.clips.shelf("checks", 1, 1e9))
+        assert until(lambda: not service.clips.is_pending("sample"))
+    assert len(events_shelf(tmp_path).ids()) == 3

@@ -1,3 +1,5 @@
+import os
+
 import av
 import pytest
 from playwright.sync_api import expect
@@ -63,6 +65,27 @@ def test_any_stretch_of_a_recording_is_served_and_what_is_not_there_is_named(sit
         ("/clips/unknown/original", 404),
     ]:
         assert client.get(path).status_code == status, path
+
+
+def test_copies_are_swept_away_and_made_again(site):
+    console, path = site[0], f"/footage/north%2F1/{START_S + 1}/{START_S + 3}/video"
+    video, [folder] = console.client.get(path).content, console.service.clips.copies
+    for copy in (copies := list(folder.rglob("*.*"))):
+        os.utime(copy, (0, 0))
+    console.service.clips.configure(console.service.site.clips)  # It then prunes at once.
+    assert copies and until(lambda: not any(copy.exists() for copy in copies))
+    assert len(console.client.get(path).content) == len(video)
+
+
+def test_a_stretch_shows_the_lines_as_they_now_are(tmp_path):
+    with running_console(tmp_path, camera=LINE) as console:
+        console.play()
+        client, path = console.client, f"/footage/north%2F1/{START_S + 1}/{START_S + 3}"
+        assert client.get(path).json()["lines"][0]["name"] == "mouth"
+        setup = client.get("/cameras/north%2F1/setup").json()
+        setup["lines"][0]["name"] = "gate"
+        client.put("/cameras/north%2F1/setup", json=setup).raise_for_status()
+        assert client.get(path).json()["lines"][0]["name"] == "gate"
 
 
 # The boat's middle in the video's own pixels, and that of the box over it, as shares of the width.

@@ -35,19 +35,22 @@ class Found:
 
 
 class Scratch:
-    """Videos that are made when first asked for, one at a time, and are gone after this run."""
+    """Videos that are made when first asked for, one at a time, and are kept for an hour or two."""
 
     def __init__(self, clips: ClipKeeper) -> None:
         self._clips, self._cutting, self._converting = clips, Lock(), Lock()
         self._folder = TemporaryDirectory(prefix="hullsight-")
         self._stretches = Shelf(Path(self._folder.name, "stretches"), 1, float("inf"))
+        clips.copies.append(Path(self._folder.name))
 
     def stretch(self, camera: str, start_s: float, end_s: float) -> Found:
         if not 0 < end_s - start_s <= LONGEST_STRETCH_S:
             raise HTTPException(422, f"Ask for a stretch of {LONGEST_STRETCH_S} s at most.")
-        name = sha256(repr((camera, start_s, end_s)).encode()).hexdigest()
+        footage = self._clips.footage(camera)
+        drawn = footage and footage.counter.layout
+        name = sha256(repr((camera, start_s, end_s, drawn)).encode()).hexdigest()
         with self._cutting:
-            if not self._stretches.find(name) and (footage := self._clips.footage(camera)):
+            if footage and not self._stretches.find(name):
                 self._cut(footage, ClipRequest(name, camera, start_s, end_s))
             if not (found := self._stretches.find(name)):
                 raise HTTPException(404, "There is no video of that time.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from tempfile import TemporaryFile
+from threading import Lock
 from typing import IO, Annotated, Any, Literal, Self, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
@@ -102,7 +103,7 @@ class Choices:
 
 
 def passage_routes(service: Service) -> APIRouter:
-    routes, store = APIRouter(), service.store
+    routes, store, exporting = APIRouter(), service.store, Lock()
 
     @routes.get("/passages")
     def passages(query: Annotated[PageParameters, Query()]) -> Page:
@@ -187,7 +188,8 @@ def passage_routes(service: Service) -> APIRouter:
     @routes.get("/corrections.zip", response_class=StreamingResponse)
     def corrections(archive: Annotated[IO[bytes], Depends(_scratch_file)]) -> Response:
         """Labelled frames and those of corrected passages, as a YOLO data set."""
-        write_corrections(store, service.classes, archive)
+        with exporting:  # Each export copies every picture twice on its way.
+            write_corrections(store, service.classes, archive)
         archive.seek(0)
         chunks = iter(partial(archive.read, 2**20), b"")
         return StreamingResponse(chunks, 200, _named("corrections.zip"), "application/zip")

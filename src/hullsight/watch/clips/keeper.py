@@ -5,6 +5,7 @@ import math
 import shutil
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event as Signal
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 KINDS = "crossed", "alert"
 RESERVE_BYTES = 500_000_000
-"""Clips leave this much of the disk free, so that they never crowd out photos and events."""
+"""Clips, frames to label and trainings leave this much of the disk to photos and events."""
 _PRUNE_EVERY_S = 3600
 
 
@@ -54,6 +55,8 @@ class ClipKeeper:
         self._cameras: dict[str, Footage] = {}
         self._jobs: dict[str, _Job] = {}
         self._prune_at_s = 0.0
+        self.copies: list[Path] = []
+        """Folders of copies that can be made again. They must not outlast their clips for long."""
         self.fault: str | None = None
         """Why the last clip could not be kept, if it could not."""
         self.configure(settings)
@@ -150,6 +153,10 @@ class ClipKeeper:
             now_s = self._store.believed_time(time.time())
             for shelf in self._shelves.values():
                 shelf.prune(now_s)
+            for path in [it for folder in self.copies for it in folder.rglob("*.*")]:
+                with suppress(FileNotFoundError):
+                    if path.stat().st_mtime < now_s - _PRUNE_EVERY_S:
+                        path.unlink()
         except (StoreError, OSError) as error:
             log.warning("Old clips stay for now: %s", error)
 
@@ -176,7 +183,7 @@ class ClipKeeper:
             if packets and (
                 not written or (abs(span[0] - written[0]) < 1e-3 and span[1] > written[1])
             ):
-                self._make_room(sum(len(packet.data) for packet in packets))
+                self._make_room(job.shelf, sum(len(packet.data) for packet in packets))
                 written = span
             else:
                 packets = []
@@ -184,9 +191,9 @@ class ClipKeeper:
             job.shelf.put(request.id, job.footage.describe(request, written, job.layout), packets)
             job.written, self.fault = written, None
 
-    def _make_room(self, size: int) -> None:
-        """On a disk that is nearly full, a new clip takes the place of the oldest."""
+    def _make_room(self, shelf: Shelf, size: int) -> None:
+        """On a disk that is nearly full, a new clip takes the place of the oldest of its kind."""
         lacking = RESERVE_BYTES + size - shutil.disk_usage(self._store.path.parent).free
-        if lacking > self._events.size:
+        if lacking > shelf.size:
             raise OSError(0, "the disk is nearly full")
-        self._events.free(lacking)
+        shelf.free(lacking)

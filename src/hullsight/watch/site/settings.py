@@ -224,8 +224,8 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
     jsonl: tuple[JsonLinesSettings, ...] = ()
     mqtt: tuple[MqttSettings, ...] = ()
     webhooks: tuple[WebhookSettings, ...] = ()
-    clips: ClipSettings = ClipSettings()
-    checks: CheckSettings = CheckSettings()
+    clips: ClipSettings = Field(ClipSettings(), validate_default=True)
+    checks: CheckSettings = Field(CheckSettings(), validate_default=True)
     console: ConsoleSettings = ConsoleSettings()
     ais: AisSettings | None = None
     rules: tuple[Rule, ...] = ()
@@ -239,6 +239,17 @@ class Site(SettingsTable, DetectorOptions):  # type: ignore[misc]  # Both are fr
 
     def detector_options(self) -> DetectorOptions:
         return DetectorOptions(*(getattr(self, key.name) for key in fields(DetectorOptions)))
+
+    @field_validator("clips", "checks")
+    @classmethod
+    def _keep_as_pictures(
+        cls, table: ClipSettings | CheckSettings, info: ValidationInfo
+    ) -> ClipSettings | CheckSettings:
+        """Video outlasts the site's limit on pictures only where its own table says so."""
+        if "keep_days" in table.model_fields_set:
+            return table
+        limits = (info.data.get(key, table.keep_days) for key in ("keep_days", "keep_photos_days"))
+        return table.model_copy(update={"keep_days": min(table.keep_days, *limits)})
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -14,6 +14,7 @@ from hullsight.core.size import fitted_shape
 from hullsight.core.threads import Worker
 from hullsight.media.images import to_jpeg
 from hullsight.media.letterbox import resize
+from hullsight.watch.clips.keeper import RESERVE_BYTES
 from hullsight.watch.events.periods import DAY_S
 from hullsight.watch.site.settings import Site
 from hullsight.watch.store.store import Store
@@ -23,8 +24,6 @@ from hullsight.watch.teaching.scout import Pick
 
 log = logging.getLogger(__name__)
 
-RESERVE_BYTES = 500_000_000
-"""Frames leave this much of the disk free, so that they never crowd out photos and events."""
 THUMBNAIL_SIDE = 240
 _MAX_WAITING = 8
 _SAME_MISS_S = 10.0
@@ -90,7 +89,8 @@ class Gatherer:
         if time.monotonic() >= self._prune_at_s:
             self._prune_at_s = time.monotonic() + _PRUNE_EVERY_S
             if frames.bytes_used(self._store)[0]:
-                oldest_s = time.time() - self._site.keep_photos_days * DAY_S
+                days = min(self._site.keep_days, self._site.keep_photos_days)
+                oldest_s = self._store.believed_time(time.time()) - days * DAY_S
                 frames.prune(self._store, self.max_bytes, oldest_s)
 
 
