@@ -135,7 +135,7 @@ def _model_files(name: str, path: Path) -> Iterator[tuple[str, Path]]:
 def _earlier_models(trained: Path, folder: Path) -> Iterator[tuple[str, Path]]:
     """Those in the site's folder that trainings started from, or that cameras would go back to."""
     for training in read_trainings(trained):
-        for typed in filter(None, [training.base, training.before and training.before.model]):
+        for typed in training.earlier_models:
             path = absolute_path(folder / Path(typed).expanduser())
             if folder in path.parents and path.exists():
                 with suppress(InputError):  # What is no model any more must not stop a backup.

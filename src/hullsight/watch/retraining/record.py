@@ -80,6 +80,11 @@ class Training(BaseModel):
     before: ModelChoice | None = None
     """What the camera had when it was first switched to this."""
 
+    @property
+    def earlier_models(self) -> list[str]:
+        """The one that it started from, and the one that its camera would go back to."""
+        return list(filter(None, [self.base, self.before.model if self.before else None]))
+
     def write(self, models: Path) -> None:
         write_file(models / self.id / RECORD, self.model_dump_json(indent=1))
 

@@ -242,8 +242,7 @@ class Trainings:
         kept = {it.id for it in [it for it in own if it.stage is Stage.DONE][-KEPT_MODELS:]}
         used = set(map(self._holding, [site.model, *(camera.model for camera in site.cameras)]))
         for training in (it for it in self.all() if it.id in kept | used):
-            earlier = training.base, training.before and training.before.model
-            kept |= {self._holding(self._located(model or None)) or "" for model in earlier}
+            kept |= {self._holding(self._located(it)) or "" for it in training.earlier_models}
         for training in own:
             if training.id not in {newest.id, *kept, *used}:
                 del self._all[training.id]
