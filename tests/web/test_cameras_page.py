@@ -13,6 +13,7 @@ from tests.support.fed_site import polled_camera
 from tests.support.rig import LINE, PASSWORD, USER, Watch, needs
 from tests.web.test_page import browser, draw, page, press  # noqa: F401
 from tests.web.test_read_token import READ_TOKEN, TOKENS
+from tests.web.test_teach_page import offer_frames
 
 pytestmark = [pytest.mark.slow, needs("chromium")]
 
@@ -77,3 +78,12 @@ def test_a_reader_is_offered_nothing_that_changes_the_site(page, tmp_path, monke
         expect(page.locator("main").get_by_role("button")).to_have_count(0)
         page.goto(f"{console.url}/#/live/north%2F1")
         expect(page.get_by_role("heading", name="Latest passages")).to_be_visible()
+
+        offer_frames(console)
+        page.goto(f"{console.url}/#/teach?camera=south")
+        expect(page.locator(".box-list li")).to_have_text("red · Model's", use_inner_text=True)
+        expect(page.locator(".labeller").get_by_role("button")).to_have_text(
+            ["Look closer", "\N{MINUS SIGN}", "+", "Fit", "Previous", "Next"]
+        )
+        expect(page.locator(".labeller :is(input, select):visible")).to_have_count(0)
+        expect(page.locator("#teach-panels").get_by_role("button")).to_have_count(0)

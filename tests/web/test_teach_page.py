@@ -17,16 +17,20 @@ RED = (100, 100, 200, 150)
 START = Labels((FrameBox("red", RED, BoxKind.SUGGESTED),))
 
 
+def offer_frames(console):
+    """Two frames of 800 x 400 from the camera `south`, of which `a` comes first."""
+    for name, reason in (("a", Reason.BROKEN_TRACK), ("b", Reason.MOTION)):
+        frame = TeachingFrame(
+            id=name, camera="south", time_s=START_S, reason=reason, width=800, height=400,
+            focus=(600, 300, 620, 310), labels=START,
+        )  # fmt: skip
+        frames.offer(console.service.store, frame, to_jpeg(picture(800, 400, red=RED)))
+
+
 @pytest.fixture
 def console(tmp_path):
-    """With two frames of 800 x 400 from the camera `south`, of which `a` comes first."""
     with running_console(tmp_path, LINE) as console:
-        for name, reason in (("a", Reason.BROKEN_TRACK), ("b", Reason.MOTION)):
-            frame = TeachingFrame(
-                id=name, camera="south", time_s=START_S, reason=reason, width=800, height=400,
-                focus=(600, 300, 620, 310), labels=START,
-            )  # fmt: skip
-            frames.offer(console.service.store, frame, to_jpeg(picture(800, 400, red=RED)))
+        offer_frames(console)
         yield console
 
 

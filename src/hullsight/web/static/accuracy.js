@@ -16,7 +16,7 @@ export function accuracyCard(rows, present) {
     const own = checked.has(model) ? rows.filter((row) => row.model === model) : [];
     const tag = model === present ? badge("Counts now", "good") : badge("Earlier");
     const heading = el(".rated-model", el("h3", model ?? "Model not recorded"), tag, extent(own[0]));
-    const none = empty("Not checked", "Check a few stretches to measure this model here.");
+    const none = empty("Not checked", "A few checked stretches will measure this model here.");
     return [heading, own.length ? table(own) : none];
   };
   return [cardHead("Measured accuracy"), models.map(part), el("p.hint.footnote", EXPLAINED)];

@@ -84,8 +84,10 @@ function stretchView(stretch, onDone) {
 
   function save() {
     if (!isSeen) return fill(fault, "Watch it to the end first, or misses would not be found.");
-    if (passages.some((it) => !it.isJudged)) return fill(fault, "Judge each passage first.");
-    finish(light.value);
+    const waiting = passages.find((it) => !it.isJudged);
+    if (!waiting) return finish(light.value);
+    fill(fault, `Judge each passage first. That of ${clock(waiting.time)} has no verdict.`);
+    list.scrollTop = waiting.row.offsetTop;
   }
 
   // A passage that a recount has found by itself is in the list once, as the model's.

@@ -24,7 +24,8 @@ const COLUMNS = {
   Event: ({ kind }) => badge(sentence(kind), TONES[kind]),
   Camera: (event) => event.camera,
   About(event) {
-    const about = [event.false_alarm ? "false alarm" : event.label, event.place, event.detail];
+    const what = event.false_alarm ? "false alarm" : event.label;
+    const about = event.rule ? [event.rule, what, event.detail] : [what, event.place, event.detail];
     const revised = event.listed_time !== event.time && muted(` · passed ${moment(event.time)}`);
     return [about.filter(Boolean).join(" · "), revised, " ", identity(event)];
   },

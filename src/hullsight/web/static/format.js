@@ -109,7 +109,7 @@ export function logTable(events, noun, open, columns) {
       "tr",
       { onclick: () => open(event) },
       el("td", el("button.bare", { ariaLabel }, photo(event))),
-      el("td", clock(time), muted(` ${date(time)}`)),
+      el("td", clock(time), " ", muted(date(time))),
       Object.values(columns).map((cell) => el("td", cell(event))),
     );
   }

@@ -62,7 +62,8 @@ function trackItem(track) {
 
 function latestPassages(signal) {
   const list = el(".latest");
-  const hint = "A vessel is counted when it crosses a line. Choose Draw on a camera to add one.";
+  const advice = el("span.changes", "Choose Draw on a camera to add one.");
+  const hint = ["A vessel is counted when it crosses a line. ", advice];
   async function show(superseded) {
     const { passages } = await get("passages", { limit: 8 }, superseded);
     fill(list, passages.length ? passages.map(item) : empty("No passages yet", hint));

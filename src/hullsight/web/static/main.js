@@ -44,7 +44,10 @@ async function showView(change) {
   const view = tab === "live" && camera && site.about.may_change ? editorView : tabs[tab];
   try {
     const content = await view(signal, camera);
-    if (!signal.aborted) fill($("main"), content);
+    if (signal.aborted) return;
+    // Or the focus would pass to whichever control stands in the same place in the new view.
+    if ($("main").contains(document.activeElement)) $("main").focus({ preventScroll: true });
+    fill($("main"), content);
   } catch (error) {
     if (!signal.aborted) fill($("main"), empty("This cannot be shown", error.message));
   }

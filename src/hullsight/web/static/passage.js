@@ -37,8 +37,8 @@ export function showPassage(passage, onCorrected) {
     : [reject("Not a vessel", "not a vessel"), reject("Counted wrongly", "counted wrongly")];
   const verdict = el(
     ".actions",
-    missedButton(onCorrected, passage),
     passage.false_alarm ? button("Count it again", restore) : rejections,
+    missedButton(onCorrected, passage),
   );
   const retype = [typeNode, el("button.primary", "Save type")];
   const player = clipPlayer(`clips/${passage.id}`, { fallback: wholeFrame(passage) });

@@ -68,6 +68,6 @@ function table(passages, onCorrected) {
 
 function nothing(choices) {
   if (choices.first_day) return noMatch("passages");
-  const hint = "A vessel is counted when it crosses a line. Draw one under ";
-  return empty("No passages yet", hint, el("a", { href: "#/live" }, "Live"), ".");
+  const advice = el("span.changes", "Draw one under ", el("a", { href: "#/live" }, "Live"), ".");
+  return empty("No passages yet", "A vessel is counted when it crosses a line. ", advice);
 }

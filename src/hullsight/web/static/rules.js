@@ -109,16 +109,16 @@ function ruleForm(old, known, save) {
   const [blind, lacks] = [field("Blind for, in minutes", inputs.blind), el("p.hint")];
   const vessel = el(
     ".rule-fields",
+    types,
     way,
     stay,
+    lacks,
     field("Faster than, in knots", inputs.speed),
     field("Longer than, in metres", inputs.longer),
     field("Shorter than, in metres", inputs.shorter),
     field("Only these MMSIs", inputs.mmsis),
     field("Except these MMSIs", inputs.except),
     noAis,
-    types,
-    lacks,
   );
   const target = () => [place.value.split(":")[0], place.value.replace(/^\w+:?/, "")];
 
