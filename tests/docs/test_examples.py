@@ -30,6 +30,7 @@ EXAMPLES = [example for page in PAGES for example in examples_on(page)]
 OTHER_PROGRAMS = {
     "make|pip|git|sudo|python3": "installs or builds",
     "torchrun": "needs several machines",
+    "kill": "needs a running service",
     "unzip|export|cd|cp|mkdir|source": "is the shell's own work",
 }
 NEEDS = {
@@ -137,7 +138,7 @@ class Reader:
             arguments = _with_options(arguments, host="127.0.0.1", port=0)
             self.patch("hullsight.cli.serve.wait_for", lambda _: None)
         if "--stay" in arguments:
-            self.patch("hullsight.cli.watch.wait_for", lambda _: None)
+            self.patch("hullsight.cli.watch.wait_for", lambda *_: None)
         reads_store = command in ("passages", "report", "backup")
         if reads_store and "site.toml" in arguments and not Path("passages.db").exists():
             self.hullsight(["watch", "site.toml"])
@@ -152,7 +153,7 @@ class Reader:
         if not shutil.which("curl"):
             pytest.skip("needs curl")
 
-        def ask(_):
+        def ask(*_):
             url = re.search(r"http://127\.0\.0\.1:\d+", self.capsys.readouterr().err)[0]
             moved = [word.replace(CONSOLE, url) for word in arguments]
             subprocess.run(["curl", "--fail", "--noproxy", "*", *moved], check=True)
