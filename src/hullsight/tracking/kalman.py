@@ -159,7 +159,7 @@ class Filters(NamedTuple):
         low, high = (self.position - reach).min(axis=1), (self.position + reach).max(axis=1)
         x, y = cxcywh[:, 0], cxcywh[:, 1]
         inside = (x > low[:, :1]) & (x < high[:, :1]) & (y > low[:, 1:2]) & (y < high[:, 1:2])
-        return inside.nonzero()
+        return np.nonzero(inside)
 
 
 def student_density(error: Floats | float, variance: Floats | float) -> Floats:
