@@ -144,12 +144,12 @@ def _lacks(rule: Rule, cameras: dict[str, "CameraSettings"], has_ais: bool) -> I
         yield f"{keys[0]} needs an AIS feed: add an [ais] table"
     for name in rule.cameras:
         if not (camera := cameras.get(name)):
-            yield f"there is no camera '{name}' ({choice(cameras)}). Change the rule first"
+            yield f"there is no camera {name!r} ({choice(cameras)}). Change the rule first"
             continue
         kind, shapes = ("line", camera.lines) if rule.line else ("zone", camera.zones)
         if rule.place and rule.place not in (places := [shape.name for shape in shapes]):
             yield (
-                f"camera '{name}' has no {kind} '{rule.place}' ({choice(places)}). "
+                f"camera '{name}' has no {kind} {rule.place!r} ({choice(places)}). "
                 "Change the rule first"
             )
         for line in (line for line in camera.lines if line.name == rule.line):
@@ -163,5 +163,5 @@ def _lacks(rule: Rule, cameras: dict[str, "CameraSettings"], has_ais: bool) -> I
 
 
 def choice(names: Iterable[str]) -> str:
-    """What could have been named, for a message."""
-    return "it has " + (", ".join(f"'{name}'" for name in names) or "none")
+    """What could have been named, for a message. `repr` shows a no-break space for what it is."""
+    return "it has " + (", ".join(map(repr, names)) or "none")
