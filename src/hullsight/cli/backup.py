@@ -26,5 +26,6 @@ def backup(site: Path, file: Path, /, *, overwrite: Flag = False) -> None:
     """
     from hullsight.watch.backup import back_up
 
-    names = back_up(site, file, overwrite)
-    log.info("Wrote %s (%.1f MB) with %s.", file, file.stat().st_size / 1e6, ", ".join(names))
+    # By folder, since a site may have thousands of clips.
+    parts = dict.fromkeys(name.partition("/")[0] for name in back_up(site, file, overwrite))
+    log.info("Wrote %s (%.1f MB) with %s.", file, file.stat().st_size / 1e6, ", ".join(parts))
