@@ -12,7 +12,7 @@ from hullsight.datasets.dataset import Sample
 from hullsight.datasets.read.load import load_dataset
 
 RUNS = Path("runs/seaships")
-UNSEEN_DAYS = {"0822": "a known river in haze", "1012": "another camera"}
+UNSEEN_DAYS = {"0822": "a known river in haze", "1012": "a town"}
 VALIDATION_SHARE = 6
 """One in so many of `val` sets the threshold. The rest are trained on."""
 
