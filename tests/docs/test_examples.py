@@ -35,6 +35,7 @@ OTHER_PROGRAMS = {
 }
 NEEDS = {
     r"--ray\b": "a Ray cluster",
+    r"runs/seaships/": "SeaShips",
     r"--devices|--device cuda|--backend tensorrt": "a GPU",
 }
 CONSOLE = "http://127.0.0.1:8470"
