@@ -95,9 +95,11 @@ class SinkWorker:
     @property
     def status(self) -> SinkStatus:
         backlog = max(self._store.newest_seq - self._seq, 0)
-        if backlog and self._rules is not None:
+        if self._rules is not None:
+            # An alert waits until its place is saved, since a crash before that sends it again.
+            seq = self._seq if self._saved_seq is None else self._saved_seq
             with suppress(StoreError):
-                waiting = self._store.rows("SELECT * FROM alerts WHERE seq > ?", self._seq)
+                waiting = self._store.rows("SELECT * FROM alerts WHERE seq > ?", seq)
                 backlog = sum(map(self._wants, waiting))
         return SinkStatus(
             self._name, self._delivered, backlog, self._fault or None, self._set_aside
