@@ -50,7 +50,7 @@ class AlertSink(Protocol):
     """A sink that people read. It gets alerts alone."""
 
     rules: tuple[str, ...]
-    """Those whose alerts it gets. None means all."""
+    """Those whose alerts it gets. If it names none, it gets all."""
 
 
 def hand_over_backlogs(sinks: Mapping[str, Sink], store: Store) -> None:
