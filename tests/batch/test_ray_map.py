@@ -39,13 +39,15 @@ sys.stdin.read()
 ray.shutdown()
 """
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+# Every cluster has the same one, since a process keeps the first token that it reads.
+TOKEN = secrets.token_hex()
 
 
 @pytest.fixture
 def cluster(monkeypatch):
     # Otherwise Ray makes up a token and saves it in the home folder.
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
-    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+    monkeypatch.setenv("RAY_AUTH_TOKEN", TOKEN)
     # Paths of Unix sockets must be short, and pytest's are not.
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
