@@ -17,6 +17,9 @@ def feed_forward(channels: int) -> nn.Module:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Apply attention to inputs of [groups, tokens, heads, width], keeping that order."""
+    if query.is_cpu and query.dtype == torch.bfloat16:  # That kernel takes three times as long.
+        with torch.autocast("cpu", enabled=False):
+            return _attend(query.float(), key.float(), value.float()).bfloat16()
     heads_first = (part.transpose(1, 2) for part in (query, key, value))
     return F.scaled_dot_product_attention(*heads_first).transpose(1, 2)  # type: ignore[arg-type]
 
