@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hullsight.models.plugins import plugin as plugin
     from hullsight.training.train import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `import hullsight` stays instant.
 _HOMES = {

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
+from hullsight import __version__
 from hullsight.core.arrays import Pixels
 from hullsight.core.files import write_file
 from hullsight.media.images import to_jpeg
@@ -17,7 +17,7 @@ from hullsight.reports.table import Table
 _TEMPLATES = Environment(
     loader=PackageLoader("hullsight.reports"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-_TEMPLATES.globals["version"] = version("hullsight")
+_TEMPLATES.globals["version"] = __version__
 
 
 @dataclass(frozen=True)
