@@ -70,11 +70,13 @@ def test_a_shipped_model_is_found_by_its_name(typed, tmp_path, monkeypatch):
     assert model_files.find_model("msc-yolo") == shipped.with_suffix(".onnx")
     assert Start.chosen(None, {}, "msc-yolo").weights.path == shipped
     assert Start.chosen("msc-yolo", {}, None).weights is None
-    (plan := tmp_path / "plan.toml").write_text(
-        'variant = [{name="a", model="fast", init="msc-yolo"}]'
-    )
-    assert model_files.find_weights(read_plan(plan).variants[0].init) == shipped
 
     (tmp_path / "msc-yolo").mkdir()
     (own := tmp_path / "msc-yolo/best.onnx").touch()
     assert model_files.find_model("msc-yolo").resolve() == own
+
+    # A study's names are read beside its file, whatever the working folder holds.
+    plan = tmp_path / "weights/plan.toml"
+    plan.write_text('variant = [{name="a", model="fast", init="msc-yolo"}]')
+    assert model_files.find_weights(read_plan(plan).variants[0].init) == shipped
+    assert read_plan(plan.rename(tmp_path / "plan.toml")).variants[0].init == own.parent

@@ -11,14 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hullsight.core.errors import InputError
+from hullsight.inference import model_files
 from hullsight.media.images import read_image
-from hullsight.watch.backup import back_up
+from hullsight.watch.backup import back_up, restore
 from hullsight.watch.site.addresses import new_source, shown
 from hullsight.watch.site.first_start import write_first_site
 from hullsight.watch.site.load import load_site
 from hullsight.watch.site.secrets import fill_in_camera
 from tests.support.console import running_console
 from tests.support.fed_site import polled_camera
+from tests.support.graphs import typed_model
 from tests.support.rig import PASSWORD, USER, Watch, free_port, until
 
 LOGIN = {"user": USER, "password": PASSWORD}
@@ -177,3 +179,22 @@ def test_a_first_site_gets_a_camera_that_outlasts_a_kill(tmp_path, camera):
         with pytest.raises(subprocess.TimeoutExpired):
             watch.process.wait(1)
     assert watch.process.returncode == 0 and "s3cret" not in watch.log
+
+
+@pytest.mark.parametrize("name", model_files.SHIPPED)
+def test_a_shipped_model_is_chosen_from_the_menu_and_backed_up_by_its_name(
+    tmp_path, monkeypatch, name
+):
+    (weights := tmp_path / "weights").mkdir()
+    monkeypatch.setattr(model_files, "BUNDLED", weights / "fast.onnx")
+    typed_model(shipped := weights / f"{name}.onnx")
+    with running_console(tmp_path) as console:
+        console.play()
+        assert console.client.get("/site/cameras").json()["models"] == [name]
+        console.client.patch("/site/cameras/north%2F1", json={"model": name}).raise_for_status()
+        assert console.client.get("/site/cameras").json()["cameras"][0]["model"] == name
+        assert console.service.cameras["north/1"].detector.options.model == shipped
+    site = console.service.site_path
+    assert not any(name in file for file in back_up(site, tmp_path / "port.zip"))
+    restore(tmp_path / "port.zip", tmp_path / "new")
+    assert load_site(tmp_path / "new/site.toml").cameras[0].model == shipped

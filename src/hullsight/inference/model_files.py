@@ -13,11 +13,15 @@ def shipped_file(name: str, suffix: str = ".onnx") -> Path:
     return BUNDLED.with_name(f"{name}{suffix}")
 
 
+def model_path(model: Path | str, folder: Path = Path()) -> Path:
+    """Where a model that is named from `folder` lies. A user's file beats a shipped one's name."""
+    path = folder / Path(model).expanduser()
+    return shipped_file(str(model)) if str(model) in SHIPPED and not path.exists() else path
+
+
 def shipped_name(model: Path | str) -> str | None:
-    """That of the shipped model which this names. A file or folder of the user's beats a name."""
-    if str(model) in SHIPPED:
-        return None if Path(model).exists() else str(model)
-    return next((name for name in SHIPPED if Path(model) == shipped_file(name)), None)
+    """That of the shipped model which this name or path stands for."""
+    return next((name for name in SHIPPED if model_path(model) == shipped_file(name)), None)
 
 
 def _located(model: Path | str | None, suffix: str) -> Path:
@@ -25,7 +29,7 @@ def _located(model: Path | str | None, suffix: str) -> Path:
     if model is None:
         return BUNDLED.with_suffix(suffix)
     if not (name := shipped_name(model)):
-        return Path(model).expanduser()
+        return model_path(model)
     if not (path := shipped_file(name, suffix)).is_file():
         raise InputError(
             f"This copy of Hullsight has no {path.name}. Train one with `hullsight train DATA "

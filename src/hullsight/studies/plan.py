@@ -18,7 +18,7 @@ from pydantic import (
 
 from hullsight.core.errors import InputError, describe_faults
 from hullsight.core.text import decode_text
-from hullsight.inference.model_files import SHIPPED
+from hullsight.inference.model_files import model_path
 from hullsight.training.recipe import Recipe, named_recipe
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
@@ -30,8 +30,7 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 
 def _shipped_or_beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    beside = _beside_the_file(path, info)
-    return path if str(path) in SHIPPED and not beside.exists() else beside
+    return model_path(path, Path(info.context or ""))
 
 
 File = Annotated[Path, AfterValidator(_beside_the_file)]

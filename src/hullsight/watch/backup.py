@@ -17,11 +17,16 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 from hullsight import __version__
 from hullsight.core.errors import InputError, require_known_format
 from hullsight.core.files import refuse_existing, replacing, require_folder
-from hullsight.inference.model_files import SHIPPED, find_model
+from hullsight.inference.model_files import find_model, model_path, shipped_name
 from hullsight.media.sources import absolute_path
 from hullsight.watch.clips.shelf import clip_files, clips_folder
 from hullsight.watch.events.periods import iso_time
-from hullsight.watch.retraining.record import models_folder, read_trainings, trained_files
+from hullsight.watch.retraining.record import (
+    MODEL_FILES,
+    models_folder,
+    read_trainings,
+    trained_files,
+)
 from hullsight.watch.site.load import parse_site, read_site_text
 from hullsight.watch.site.portable import LEFT_OUT, with_paths, without_passwords
 from hullsight.watch.site.settings import Site
@@ -33,7 +38,6 @@ FORMAT_VERSION = 1
 MANIFEST, SITE_FILE = "backup.json", "site.toml"
 _FOLDERS = {"store": "", "model": "models", "ca_file": "certificates"}
 """The keys whose files are backed up, and where those go that lay outside the site's folder."""
-_RUN_FILES = ("best.onnx", "best.safetensors")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN ([A-Z ]*PRIVATE KEY)-----.*?-----END \1-----\s*", re.DOTALL)
 _ZIP_FAULTS = (
     BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError, zlib.error
@@ -107,9 +111,10 @@ def _gathered(text: str, site: Site, folder: Path) -> tuple[str, dict[Path, str]
     for key, value in named:
         if value is None:
             continue
+        if key == "model" and (name := shipped_name(model_path(value, folder))):
+            moved[key, value] = name  # It comes with Hullsight, wherever that is installed.
+            continue
         path = absolute_path(folder / Path(value).expanduser())
-        if key == "model" and value in SHIPPED and not path.exists():
-            continue  # It comes with Hullsight.
         if key == "ca_file" and not path.is_file():
             raise InputError(f"There is no certificate at {path}. Correct the site's ca_file.")
         is_inside = folder in path.parents
@@ -129,15 +134,15 @@ def _model_files(name: str, path: Path) -> Iterator[tuple[str, Path]]:
         if (weights := path.with_suffix(".safetensors")).is_file():
             yield Path(name).with_suffix(weights.suffix).as_posix(), weights
     else:
-        yield from ((f"{name}/{it}", path / it) for it in _RUN_FILES if (path / it).is_file())
+        yield from ((f"{name}/{it}", path / it) for it in MODEL_FILES if (path / it).is_file())
 
 
 def _earlier_models(trained: Path, folder: Path) -> Iterator[tuple[str, Path]]:
     """Those in the site's folder that trainings started from, or that cameras would go back to."""
     for training in read_trainings(trained):
         for typed in training.earlier_models:
-            path = absolute_path(folder / Path(typed).expanduser())
-            if folder in path.parents and path.exists():
+            path = absolute_path(model_path(typed, folder))
+            if folder in path.parents and not shipped_name(path):
                 with suppress(InputError):  # What is no model any more must not stop a backup.
                     yield from _model_files(path.relative_to(folder).as_posix(), path)
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from hullsight.core.errors import InputError, require_extra
 from hullsight.core.threads import usable_cores
-from hullsight.inference.model_files import find_model
+from hullsight.inference.model_files import find_model, model_path
 from hullsight.watch.clips.keeper import RESERVE_BYTES
 from hullsight.watch.events.event import new_id
 from hullsight.watch.reloading import edit_camera, typed_camera
@@ -140,8 +140,7 @@ class Trainings:
 
     def _located(self, model: str | None) -> Path | None:
         """Where a camera's `model` key leads."""
-        table, folder = {"name": "-", "source": "-", "model": model}, self.folder.parent
-        return CameraSettings.model_validate(table, context=folder).model
+        return model_path(model, self.folder.parent) if model else None
 
     def _order(self, camera: CameraSettings, steps: int) -> Order:
         """Each training starts from the same model with all the labels, so drift never adds up."""

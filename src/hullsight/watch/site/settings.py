@@ -19,7 +19,7 @@ from pydantic import (
 
 from hullsight.core.errors import InputError
 from hullsight.core.size import Size, parse_size
-from hullsight.inference.model_files import SHIPPED, shipped_file
+from hullsight.inference.model_files import model_path
 from hullsight.inference.options import DetectorOptions
 from hullsight.media.hardware import Hardware
 from hullsight.watch.calibration.settings import Calibration
@@ -40,9 +40,7 @@ def _beside_site_file(path: Path, info: ValidationInfo) -> Path:
 
 
 def _model_file(model: Path, info: ValidationInfo) -> Path:
-    """As with `--model`, a file or folder of the user's beats a shipped model's name."""
-    path = _beside_site_file(model, info)
-    return shipped_file(str(model)) if str(model) in SHIPPED and not path.exists() else path
+    return model_path(model, info.context or Path())
 
 
 def _check_recording(source: object, info: ValidationInfo) -> str:
