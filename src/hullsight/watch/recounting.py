@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from hullsight.inference.options import DetectorOptions
 from hullsight.media.recordings import Recording, read_header
-from hullsight.watch.resuming import file_key
+from hullsight.watch.resuming import file_key, file_size
 from hullsight.watch.site.settings import CameraSettings
 from hullsight.watch.store.outages import find_uptime
 from hullsight.watch.store.played import find_played
@@ -35,9 +35,10 @@ def withdraw_outdated(
 ) -> None:
     """Take the count of these files out of the store, where it was made in another way."""
     digest = _digest(camera, options)
-    rows = store.rows("SELECT file, digest FROM counted_with WHERE camera = ?", camera.name)
-    earlier = {row["file"]: row["digest"] for row in rows}
-    if outdated := {key for key in map(file_key, files) if earlier.get(key, digest) != digest}:
+    rows = store.rows("SELECT file, digest, size FROM counted_with WHERE camera = ?", camera.name)
+    earlier = {key: (old_digest, size) for key, old_digest, size in rows}
+    now = {file_key(file): (digest, file_size(file)) for file in files}
+    if outdated := {key for key in now.keys() & earlier.keys() if earlier[key][0] != digest}:
         log.warning(
             "%s: the model, the shapes or the settings have changed, so %d file(s) are counted "
             "again. Corrections are kept.",
@@ -46,12 +47,8 @@ def withdraw_outdated(
         store.withdraw(camera.name, _times(files, outdated, camera.name, store))
     with store.writing() as connection:
         connection.executemany(
-            "REPLACE INTO counted_with VALUES (?, ?, ?)",
-            [
-                (camera.name, key, digest)
-                for key in map(file_key, files)
-                if earlier.get(key) != digest
-            ],
+            "REPLACE INTO counted_with VALUES (?, ?, ?, ?)",
+            [(camera.name, key, *it) for key, it in now.items() if it != earlier.get(key)],
         )
 
 

@@ -14,6 +14,7 @@ from hullsight.inference.detector import Detector
 from hullsight.inference.options import DetectorOptions
 from hullsight.watch.pipeline import CameraPipeline
 from hullsight.watch.recorded_camera import find_recordings
+from hullsight.watch.renamings import follow_renamings
 from hullsight.watch.rule_types import check_types
 from hullsight.watch.service import Service, check_surroundings
 from hullsight.watch.site.edit import with_camera_changes
@@ -103,6 +104,7 @@ def _apply(service: Service, wanted: Site, save: Callable[[], None] = lambda: No
         for name in [name for name in cameras if name not in detectors]:
             _end(service, cameras.pop(name), REMOVED)
             applied.append(f"camera {name} (removed)")
+        follow_renamings(site, files, service.store)
         for camera in site.cameras:
             name, running = camera.name, cameras.get(camera.name)
             if camera in starting:

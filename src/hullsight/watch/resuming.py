@@ -169,15 +169,19 @@ def file_key(file: Recording) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def file_size(file: Recording) -> int:
+    with suppress(OSError):  # The recorder may have deleted it since.
+        return file.path.stat().st_size
+    return 0
+
+
 def plan_files(
     files: Sequence[Recording], camera: str, store: Store, uptime: ResumedUptimeLog, replay_s: float
 ) -> list[FilePlan]:
     """Open the files that are not yet counted, and `replay_s` of the footage before them."""
     known, plans = find_played(store, camera), []
     for file in files:
-        plans.append(plan := FilePlan(file, 0, None, False))
-        with suppress(OSError):  # The recorder may have deleted it since.
-            plan.size = file.path.stat().st_size
+        plans.append(plan := FilePlan(file, file_size(file), None, False))
         plan.played = played = known.get(plan.key)
         if played and played.size == plan.size and (span := uptime.logged(played.looked_s)):
             # A run that was cut short on the file's last frame has not judged its open tracks.

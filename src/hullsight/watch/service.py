@@ -35,6 +35,7 @@ from hullsight.watch.recorded_camera import (
     UnreadableError,
     find_recordings,
 )
+from hullsight.watch.renamings import follow_renamings
 from hullsight.watch.rule_types import check_types, idle_types
 from hullsight.watch.sinks.json_lines import JsonLines
 from hullsight.watch.sinks.worker import Sink, SinkWorker, hand_over_backlogs
@@ -197,6 +198,8 @@ def running_service(
         # Removing a type's examples must not keep the service from starting after a power cut.
         once_known = [*known_values(store, "label"), *(AIS_TYPES.values() if site.ais else ())]
         check_types(site.rules, chosen, store, also=once_known)
+        readable = {name: it for name, it in found.items() if not isinstance(it, UnreadableError)}
+        follow_renamings(site, readable, store)
         feed = None
         if site.ais:
             from hullsight.watch.ais.feed import open_feed

@@ -33,7 +33,8 @@ def directions(line: Line) -> dict[str, str]:
 def add_missed(service: "Service", passage: Event, clip_id: str | None = None) -> Event:
     """`clip_id` names the kept clip in which it was seen, whose lines may since have changed."""
     clip, video = (clip_id and service.clips.find_with_video(clip_id)) or (None, None)
-    if clip_id and not (clip and clip.camera == passage.camera):
+    # A clip has the name that its camera had then, and its event the present one.
+    if clip_id and not (clip and (service.store.event(clip_id) or clip).camera == passage.camera):
         raise InputError(f"'{passage.camera}' has no clip '{clip_id}'. Leave it out.")
     _check(service, passage, clip.lines if clip else ())
     frame = None

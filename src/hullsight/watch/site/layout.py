@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Self
 
 import shapely
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
 from hullsight.watch.tables import Name, SettingsTable, Share, require_unique
 
@@ -64,6 +64,10 @@ class Line(SettingsTable):
     def _named_axes(self) -> tuple[bool, bool]:
         named = self.directions
         return bool(named.left or named.right), bool(named.up or named.down)
+
+
+LINES = TypeAdapter(tuple[Line, ...])
+"""To and from the JSON in which the store has them."""
 
 
 class Zone(SettingsTable):

@@ -8,15 +8,12 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Literal
 
-from pydantic import TypeAdapter
-
 from hullsight.watch.events.event import ADDED, Event, UptimeSpan
-from hullsight.watch.site.layout import Line
+from hullsight.watch.site.layout import LINES, Line
 from hullsight.watch.store.database import Database
 
 Light = Literal["day", "night"]
 Outcome = Literal["right", "missed", "false"]
-_LINES = TypeAdapter(tuple[Line, ...])
 _PLAIN_COLUMNS = "camera", "start_s", "end_s", "model", "light", "checked_s"
 _COPY_PASSAGES = f"""
     INSERT INTO checked_passages
@@ -73,7 +70,7 @@ def add_check(
         added = connection.execute(
             "INSERT INTO checks (camera, start_s, model, end_s, light, lines, checked_s) "
             "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [*place, stretch.end_s, light, _LINES.dump_json(tuple(lines)).decode(), time.time()],
+            [*place, stretch.end_s, light, LINES.dump_json(tuple(lines)).decode(), time.time()],
         )
         if light:
             connection.execute(_COPY_PASSAGES, [added.lastrowid])
@@ -109,7 +106,7 @@ def find_checks(
     return [
         Check(
             **{key: row[key] for key in _PLAIN_COLUMNS},
-            lines=_LINES.validate_json(row["lines"]),
+            lines=LINES.validate_json(row["lines"]),
             passages=tuple(passages[row["id"]]),
         )
         for row in store.rows(f"SELECT * FROM checks WHERE {chosen} ORDER BY start_s", *values)

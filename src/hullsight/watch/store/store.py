@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -26,6 +26,7 @@ from hullsight.watch.events.event import (
     WholeFrame,
 )
 from hullsight.watch.events.periods import DAY_S, period_start
+from hullsight.watch.site.layout import Line
 from hullsight.watch.store.checks import follow_correction, note_model
 from hullsight.watch.store.database import Database
 from hullsight.watch.store.examples import follow_ais, follow_person, prune_ais_examples
@@ -36,6 +37,7 @@ from hullsight.watch.store.recount import (
     with_inherited_correction,
     withdraw,
 )
+from hullsight.watch.store.renaming import Way, rename_ways
 
 _PRUNED_AT_ONCE = 500
 _DOUBTED_DAYS, _LEAP_DAYS = 7, 14
@@ -146,6 +148,12 @@ class Store(Database):
                 ).fetchall():  # What took its place has just been withdrawn.
                     restored = replace(added := to_event(row), false_alarm=False, verdict=None)
                     self._restate(connection, added, restored, RECOUNTED)
+
+    def rename_lines(self, camera: str, lines: tuple[Line, ...], names: Mapping[Way, Way]) -> None:
+        """Sinks are told only of the added passages, since a recount will replace the others."""
+        with self.writing() as connection:
+            for added in map(to_event, rename_ways(connection, camera, lines, names)):
+                self._insert(connection, Record(replace(added, detail=RECOUNTED).as_revision()))
 
     def withdrawn_corrections(self) -> list[Event]:
         """The corrected passages that a recount withdrew, and that no new passage stands for."""
