@@ -5,7 +5,7 @@ from contextlib import closing, nullcontext
 import pytest
 
 from hullsight.core.errors import InputError
-from hullsight.watch import archive_shares, cluster_camera
+from hullsight.watch import archive_shares, cluster_camera, event_writer
 from hullsight.watch.count import count_recordings
 from hullsight.watch.count_options import ModelOptions, RecordingOptions
 from hullsight.watch.store.outages import find_uptime
@@ -48,6 +48,15 @@ def test_shares_join_up_across_boats_gaps_and_runs(tmp_path, monkeypatch, count)
     events, spans = expected = count("whole again")
     assert (len(events), len(spans)) == (5, 2)
     assert count("shares", "here") == count("shares", "here") == count("afresh", "here") == expected
+
+
+def test_a_share_with_more_photos_than_may_wait_keeps_them_all(tmp_path, monkeypatch, count):
+    monkeypatch.setattr(cluster_camera, "connected", nullcontext)
+    monkeypatch.setattr(cluster_camera, "ray_map", lambda work, items, *_: map(work, items))
+    monkeypatch.setattr(archive_shares, "SHARE_S", 60)
+    monkeypatch.setattr(event_writer, "_photo_bytes", lambda _: 30_000_000)
+    count("shares", "here")
+    assert len(list((tmp_path / "shares/photos").iterdir())) == 2
 
 
 def test_a_real_cluster_gives_the_same_passages(count, cluster):  # noqa: F811

@@ -35,6 +35,11 @@ def missed(stretch, **changes):
     return NAME | fields | {"label": "Green"} | changes
 
 
+def check(client, stretch):
+    keys = "camera", "start_s", "end_s", "model", "settings", "light"
+    client.post("/checks", json={key: stretch[key] for key in keys}).raise_for_status()
+
+
 def test_a_recording_is_checked_and_its_rates_name_the_model(console):
     client = console.client
     assert client.get("/checks/next", params=NAME).status_code == 404  # Not counted yet.
@@ -57,7 +62,9 @@ def test_a_recording_is_checked_and_its_rates_name_the_model(console):
     assert wrong["false_alarm"] and wrong["corrected_time"] > wrong["time"]
 
     done = NAME | {"start_s": START_S, "end_s": START_S + 9.5, "model": model, "light": "night"}
-    assert client.post("/checks", json=done | {"model": "other"}).status_code == 409
+    done["settings"] = stretch["settings"]
+    for key in "model", "settings":
+        assert client.post("/checks", json=done | {key: "other"}).status_code == 409
     assert [client.post("/checks", json=done).status_code for _ in "12"] == [204, 409]
     assert "has been checked" in client.get("/checks/next", params=NAME).json()["detail"]
     all_, day, night, *_ = client.get("/accuracy", params=NAME).json()
@@ -108,6 +115,22 @@ def test_recordings_are_not_checked_against_a_line_that_did_not_count_them(conso
     assert answer.status_code == 409 and "have changed" in answer.json()["detail"]
 
 
+def test_checks_from_before_and_after_a_new_threshold_are_rated_apart(console):
+    client, service = console.client, console.service
+    console.play()
+    for conf in None, 0.8:
+        edit_camera(service, "north/1", {"conf": conf})
+        service.wait()
+        service.event_writer.flush()
+        check(client, client.get("/checks/next", params=NAME).json())
+        client.post("/passages", json=missed(client.get("/checks/cameras").json()["north/1"]))
+    overall = [it for it in client.get("/accuracy").json() if not (it["light"] or it["label"])]
+    assert [(it["settings"].split(",")[0], it["missed"]["errors"]) for it in overall] == [
+        ("conf 0.85", 1),
+        ("conf 0.8", 2),
+    ]
+
+
 @needs("mediamtx", "ffmpeg")
 def test_a_live_camera_keeps_stretches_whatever_passes_and_within_its_budget(tmp_path, monkeypatch):
     monkeypatch.setenv("CAMERA_PASSWORD", rig.PASSWORD)
@@ -139,8 +162,7 @@ def test_a_live_camera_keeps_stretches_whatever_passes_and_within_its_budget(tmp
             seen = missed(stretch, camera="north", time=middle, clip=stretch["video"][6:])
             added = client.post("/passages", json=seen).json()
             assert read_image(client.get(f"/frames/{added['id']}").content).shape == (160, 256, 3)
-            done = {key: stretch[key] for key in ("camera", "start_s", "end_s", "model", "light")}
-            client.post("/checks", json=done).raise_for_status()
+            check(client, stretch)
             overall = client.get("/accuracy").json()[0]
             assert (overall["model"], overall["missed"]["errors"]) == (service.detector.model_id, 1)
 

@@ -37,16 +37,18 @@ class ClusterCamera(RecordedCamera):
     ray_address: str
 
     def _play_all(self) -> None:
-        name, model, last = self.settings.name, self.detector.model_id, None
-        self._uptime.model, self.footage.reached_s = model, math.inf
+        name, last, self.footage.reached_s = self.settings.name, None, math.inf
+        self._take_up_changes()
         keys = {file.path: file_key(file) for file in self._files}
         for share, counted in self._until_stopped(self._counted_shares()):
-            if not last and math.isfinite(share.start_s):
+            if not last:  # A run that was killed may have left events without their uptime.
                 self._store.withdraw(name, [(share.start_s, math.inf)])
                 last = self._last_span()
-            self._uptime.add(counted.records)
+            for record in counted.records:  # Too many at once would lose their photos.
+                self._uptime.add([record])
+                self._event_writer.flush()
             spans = [_joined(last, span) for span in counted.spans]
-            self._event_writer.submit([], *(replace(span, model=model) for span in spans))
+            self._event_writer.submit([], *map(self._uptime.credited, spans))
             self._event_writer.flush()
             for path, played in counted.played.items():
                 add_played(self._store, name, keys[path], played)

@@ -35,7 +35,7 @@ ListingRow = dict[str, Any]
 _EVENT_COLUMNS = ("time", "camera", "kind", "place", "label", "detail")
 _BRIEF_COLUMNS = (*PASSAGE_COLUMNS[:6], "mmsi", "name", "speed_kn", "length_m")
 _ACCURACY_COLUMNS = (
-    "camera", "model", "light", "label", "stretches", "minutes", "skipped",
+    "camera", "model", "settings", "light", "label", "stretches", "minutes", "skipped",
     "true", "missed", "missed_rate", "missed_low", "missed_high",
     "counted", "false", "false_rate", "false_low", "false_high",
 )  # fmt: skip
@@ -165,7 +165,7 @@ def list_accuracy(
     measured = measure_accuracy(store, cameras, *query.times(store.zone))
     rows = [it for it in measured if not query.model or it.model == query.model]
     if in_words:
-        return Listing(map(_in_words, rows), (*_ACCURACY_COLUMNS[:7], "missed", "false"))
+        return Listing(map(_in_words, rows), (*_ACCURACY_COLUMNS[:8], "missed", "false"))
     return Listing(map(_in_numbers, rows), _ACCURACY_COLUMNS)
 
 

@@ -16,6 +16,7 @@ from hullsight.tracking.sight import Blindness
 from hullsight.tracking.video import VideoTracker, WholePass
 from hullsight.watch.clips.footage import Footage
 from hullsight.watch.counting.counter import EventCounter
+from hullsight.watch.digests import counting_settings
 from hullsight.watch.dozing import Dozer, Schedule
 from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.events.event import Record
@@ -53,6 +54,7 @@ class CameraPipeline(ABC):
     ) -> None:
         self.settings, self.counter = counter.camera, counter
         self.detector, self._stop_cause = detector, STOPPED
+        self.counting_settings = counting_settings(self.settings, detector)
         self._video = VideoTracker(detector, fixed_camera=True)
         self._uptime = UptimeLog(self.settings.name, event_writer)
         self.home_view = HomeView(self._video.sight, counter, store)
@@ -105,6 +107,7 @@ class CameraPipeline(ABC):
         if settings.calibration != old.calibration:
             counter.calibration, is_redrawn = settings.calibration, True
         self.settings, counter.camera, self.detector = settings, settings, detector
+        self.counting_settings = counting_settings(settings, detector)
         if is_redrawn:
             self.home_view.accept()
 
@@ -191,7 +194,7 @@ class CameraPipeline(ABC):
     def _take_up_changes(self) -> None:
         layout = self.counter.layout
         self._video.use(detector := self.detector)
-        self._uptime.model = detector.model_id
+        self._uptime.model, self._uptime.settings = detector.model_id, self.counting_settings
         self._video.masks = Masks(layout.water, layout.ignore)
         self._video.smallest_px = self.settings.smallest_px
 

@@ -3,11 +3,10 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import fields
-from hashlib import sha256
 
 from hullsight.inference.options import DetectorOptions
 from hullsight.media.recordings import Recording, read_header
+from hullsight.watch.digests import recount_digest
 from hullsight.watch.resuming import file_key, file_size
 from hullsight.watch.site.settings import CameraSettings
 from hullsight.watch.store.outages import find_uptime
@@ -16,25 +15,12 @@ from hullsight.watch.store.store import Store
 
 log = logging.getLogger(__name__)
 
-# These say where the video or the model is, or how fast it runs, and change no count.
-_CAMERA_ASIDES = {
-    "name",
-    "source",
-    "start",
-    "name_format",
-    "time_from",
-    "real_time",
-    "model",
-    "hardware_decoder",
-}
-_DETECTOR_ASIDES = {"model", "backend", "device", "threads", "compile"}
-
 
 def withdraw_outdated(
     files: Sequence[Recording], camera: CameraSettings, options: DetectorOptions, store: Store
 ) -> None:
     """Take the count of these files out of the store, where it was made in another way."""
-    digest = _digest(camera, options)
+    digest = recount_digest(camera, options)
     rows = store.rows("SELECT file, digest, size FROM counted_with WHERE camera = ?", camera.name)
     earlier = {key: (old_digest, size) for key, old_digest, size in rows}
     now = {file_key(file): (digest, file_size(file)) for file in files}
@@ -56,20 +42,7 @@ def is_outdated(camera: CameraSettings, options: DetectorOptions, store: Store) 
     """Whether the camera's recordings were all counted in another way than it is now set."""
     rows = store.rows("SELECT DISTINCT digest FROM counted_with WHERE camera = ?", camera.name)
     digests = {digest for (digest,) in rows}
-    return bool(digests) and _digest(camera, options) not in digests
-
-
-def _digest(camera: CameraSettings, options: DetectorOptions) -> str:
-    """Defaults are left out, so that a new key or option outdates nothing."""
-    chosen = {
-        field.name: value
-        for field in fields(options)
-        if field.name not in _DETECTOR_ASIDES
-        and (value := getattr(options, field.name)) != field.default
-    }
-    settings = camera.model_dump_json(exclude=_CAMERA_ASIDES, exclude_defaults=True)
-    assert options.model
-    return sha256(f"{chosen} {settings}".encode() + options.model.read_bytes()).hexdigest()[:16]
+    return bool(digests) and recount_digest(camera, options) not in digests
 
 
 def _times(

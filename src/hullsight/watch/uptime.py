@@ -28,6 +28,8 @@ class UptimeLog:
         self.counts = Counter[str]()
         self.model: str | None = None
         """The model that is counting, whose name the events and the time are given."""
+        self.settings: str | None = None
+        """Those with which it counts, which the time is given too."""
 
     @property
     def outage(self) -> UptimeSpan | None:
@@ -97,5 +99,7 @@ class UptimeLog:
             elif event.kind is EventKind.ALERT:
                 log.info("%s: alert '%s': %s.", self._camera, event.rule, event.detail)
         named = [replace(it, event=replace(it.event, model=self.model)) for it in records]
-        spans = [replace(self._span, model=self.model)] if self._span else []
-        self._event_writer.submit(named, *spans)
+        self._event_writer.submit(named, *map(self.credited, filter(None, [self._span])))
+
+    def credited(self, span: UptimeSpan) -> UptimeSpan:
+        return replace(span, model=self.model, settings=self.settings)

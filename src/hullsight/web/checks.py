@@ -33,6 +33,7 @@ class StretchToCheck:
     start_s: float
     end_s: float
     model: str | None
+    settings: str | None
     light: Light
     """A guess from the site's clock."""
     video: str
@@ -46,7 +47,8 @@ class StretchToCheck:
 @dataclass(frozen=True)
 class CameraToCheck:
     model: str
-    """The one that counts now."""
+    settings: str
+    """With `model`, how it counts now."""
     lines: dict[str, dict[str, str]]
 
 
@@ -55,6 +57,7 @@ class Checked(SettingsTable):
     start_s: float
     end_s: float
     model: str | None
+    settings: str | None
     light: Light | None
     """Null if the stretch cannot be judged."""
 
@@ -82,6 +85,7 @@ def check_routes(service: Service) -> APIRouter:
         return {
             name: CameraToCheck(
                 it.detector.model_id,
+                it.counting_settings,
                 {line.name: directions(line) for line in it.counter.layout.lines},
             )
             for name, it in service.cameras.items()
@@ -116,7 +120,7 @@ def check_routes(service: Service) -> APIRouter:
 
     @routes.get("/accuracy")
     def accuracy(camera: str = "", since: str = "", until: str = "") -> list[Accuracy]:
-        """The missed and false rates of each camera and model, with 95% intervals."""
+        """The missed and false rates of each camera, model and settings, with 95% intervals."""
         names = sorted({*service.cameras, *known_cameras(store)})
         if camera and camera not in names:
             raise HTTPException(404, "There is no such camera.")

@@ -10,15 +10,19 @@ import pytest
 
 from hullsight.cli.passages import passages as print_passages
 from hullsight.core.errors import InputError
+from hullsight.inference.detector import Detector
 from hullsight.watch.checking import sampling
 from hullsight.watch.checking.accuracy import measure_accuracy
+from hullsight.watch.digests import counting_settings
 from hullsight.watch.events.event import Event, EventKind, Record, UptimeSpan, Verdict
 from hullsight.watch.report.page import traffic_report
 from hullsight.watch.report.period import ReportPeriod
+from hullsight.watch.site.settings import CameraSettings
 from hullsight.watch.store.checks import Stretch, add_check, find_checks
 from hullsight.watch.store.query import EventQuery
 from hullsight.watch.store.search import count_passages, find_passages
 from hullsight.watch.store.store import Store
+from tests.support.graphs import our_model
 
 T = 1_777_622_400.0  # 2026-05-01T08:00Z, where a slot begins.
 
@@ -151,6 +155,34 @@ def test_stretches_are_the_counted_time_cut_at_slots_and_at_a_change_of_model(st
     ]  # fmt: skip
     add_check(store, found[0], None, [])
     assert sampling.unchecked_stretches(store, "pier") == found[1:]
+
+
+def test_a_live_cameras_stretch_is_cut_where_its_settings_changed(store):
+    for end, settings in (40, "before"), (100, "after"):
+        store.add([], [UptimeSpan("pier", T, T + end, None, "old", settings)])
+    for stretch in sampling.unchecked_stretches(store, "pier"):
+        add_check(store, stretch, "day", [])
+    overall = [it for it in measure_accuracy(store, ["pier"]) if not it.light]
+    assert [(it.settings, it.minutes) for it in overall] == [("before", 0.7), ("after", 1)]
+
+
+def test_only_what_changes_the_counts_changes_the_settings(tmp_path):
+    detector = Detector(our_model(tmp_path / "colours.onnx"))
+    line, area = {"name": "mouth", "points": [[0.5, 0], [0.5, 1]]}, [[0, 0], [1, 0], [1, 1]]
+
+    def settings(detector=detector, **keys):
+        table = {"name": "pier", "source": "nvr", "lines": [line]} | keys
+        return counting_settings(CameraSettings(**table), detector)
+
+    renamed = line | {"name": "gate", "directions": {"left": "out"}}
+    assert settings(name="mole", lines=[renamed], zones=[line | {"points": area}]) == settings()
+    others = {
+        settings(detector.with_conf(0.61)),
+        settings(lines=[line | {"points": [[0.6, 0], [0.5, 1]]}]),
+        settings(ignore=[area]),
+        settings(smallest_px=20),
+    }
+    assert len(others - {settings()}) == 4
 
 
 def test_the_order_is_spread_over_the_time_and_blind_to_detections(store):

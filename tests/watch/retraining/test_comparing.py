@@ -58,7 +58,7 @@ def test_counts_are_judged_by_line_direction_and_time():
     seen = [(105, "left", "missed"), (150, "left", "right"), (160, "right", "right")]
     seen.append((190, "right", "false"))
     passages = tuple(CheckedPassage(t, "mouth", way, "ship", None, how) for t, way, how in seen)
-    check = Check("north", 100, 200, None, "day", (), 0, passages)
+    check = Check("north", 100, 200, None, light="day", lines=(), checked_s=0, passages=passages)
 
     def errors(*counted):
         events = [

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import get_args
 
 from hullsight.watch.checking.rates import Rate, error_rate
@@ -13,11 +14,13 @@ from hullsight.watch.store.database import Database
 
 @dataclass(frozen=True)
 class Accuracy:
-    """How one model counted on one camera, before anyone corrected it."""
+    """How one model counted on one camera with the same settings, before anyone corrected it."""
 
     camera: str
     model: str | None
     """None where nothing was checked, or the count is older than the naming of models."""
+    settings: str | None
+    """As `counting_settings` gives them."""
     light: Light | None
     label: str | None
     """With `light`, what this row is limited to, if anything."""
@@ -34,30 +37,34 @@ class Accuracy:
 def measure_accuracy(
     store: Database, cameras: Iterable[str], since_s: float = -math.inf, until_s: float = math.inf
 ) -> Iterator[Accuracy]:
-    """For each camera and model: a row for all, then by light, then by type.
+    """For each camera, model and settings: a row for all, then by light, then by type.
 
-    Models are never mixed. A camera that was not checked has one row, of no stretches.
+    A camera that was not checked has one row, of no stretches.
     """
     for camera in cameras:
-        by_model = defaultdict[str | None, list[Check]](list)
+        groups = defaultdict[tuple[str, str], list[Check]](list)
         for check in find_checks(store, camera, since_s, until_s):
-            by_model[check.model].append(check)
+            groups[check.counted_with].append(check)
         skipped = Counter(
-            stretch.model
+            stretch.counted_with
             for stretch, is_skipped in find_seen(store, camera).items()
             if is_skipped and since_s <= stretch.start_s < until_s
         )
-        for model, checks in by_model.items() or [(None, [])]:
-            yield _row(camera, model, checks, skipped=skipped[model] if checks else skipped.total())
-            for light in get_args(Light) if checks else ():
-                yield _row(camera, model, [it for it in checks if it.light == light], light)
+        if not groups:
+            yield _row(camera, None, None, [], skipped=skipped.total())
+        for counted_with, checks in groups.items():
+            row = partial(_row, camera, checks[0].model, checks[0].settings)
+            yield row(checks, skipped=skipped[counted_with])
+            for light in get_args(Light):
+                yield row([it for it in checks if it.light == light], light)
             for label in sorted({it.label for check in checks for it in check.passages}):
-                yield _row(camera, model, checks, label=label)
+                yield row(checks, label=label)
 
 
 def _row(
     camera: str,
     model: str | None,
+    settings: str | None,
     checks: Sequence[Check],
     light: Light | None = None,
     label: str | None = None,
@@ -72,4 +79,6 @@ def _row(
         for error in ("missed", "false")
     )
     minutes = round(sum(check.end_s - check.start_s for check in checks) / 60, 1)
-    return Accuracy(camera, model, light, label, len(checks), minutes, skipped, missed, false)
+    return Accuracy(
+        camera, model, settings, light, label, len(checks), minutes, skipped, missed, false
+    )

@@ -48,17 +48,15 @@ class Sampler:
         self._thread.join()
 
     def unchecked(self, name: str, at_s: float | None = None) -> Iterator[Shown]:
-        """A camera's stretches in turn, those of its present model first, or only that `at_s`."""
-        camera, slots = self._service.cameras[name], None
+        """A camera's stretches in turn, those of its present settings first, or that `at_s`."""
+        camera, slots, until_s = self._service.cameras[name], None, math.inf
         if camera.settings.is_live:
-            slots = sampling.kept_slots(name, self._shelf.ids())
-        until_s = math.inf
-        if camera.settings.is_live:
-            until_s = time.time() - SETTLED_S
+            slots, until_s = sampling.kept_slots(name, self._shelf.ids()), time.time() - SETTLED_S
         elif camera.thread.is_alive():
             until_s = camera.snapshot.utc_s - SETTLED_S if camera.snapshot else -math.inf
         stretches = sampling.unchecked_stretches(self._service.store, name, slots, until_s)
-        for stretch in sorted(stretches, key=lambda it: it.model != camera.detector.model_id):
+        present = camera.detector.model_id, camera.counting_settings
+        for stretch in sorted(stretches, key=lambda it: it.counted_with != present):
             is_wanted = at_s is None or stretch.start_s <= at_s < stretch.end_s
             if is_wanted and (shown := self._with_video(stretch, camera.settings.is_live)):
                 yield shown

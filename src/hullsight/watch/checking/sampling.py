@@ -48,12 +48,11 @@ def unchecked_stretches(
 
     The order is random but fixed, so nobody can draw again until an easy stretch comes.
     """
-    seen = sorted((it.model or "", it.start_s) for it in find_seen(store, camera))
+    seen = sorted((it.counted_with, it.start_s) for it in find_seen(store, camera))
 
     def is_seen(stretch: Stretch) -> bool:
-        model = stretch.model or ""
-        at = bisect_left(seen, (model, stretch.start_s))
-        return at < len(seen) and seen[at] < (model, stretch.end_s)
+        at = bisect_left(seen, (stretch.counted_with, stretch.start_s))
+        return at < len(seen) and seen[at] < (stretch.counted_with, stretch.end_s)
 
     found = (it for counted in _counted_times(store, camera) for it in _in_slots(counted, slots))
     return sorted(
@@ -63,7 +62,7 @@ def unchecked_stretches(
 
 
 def _counted_times(store: Database, camera: str) -> Iterator[Stretch]:
-    """The camera's uptime, cut where its model changed."""
+    """The camera's uptime, cut where its model or its settings changed."""
     models = list(store.rows("SELECT * FROM model_spans WHERE camera = ? ORDER BY start_s", camera))
     starts_s, reached_s = [row["start_s"] for row in models], -math.inf
     for span in find_uptime(store, camera):
@@ -75,8 +74,9 @@ def _counted_times(store: Database, camera: str) -> Iterator[Stretch]:
         changes = {it[key] for it in near for key in ("start_s", "end_s")}
         edges = [start_s, *sorted(it for it in changes if start_s < it < span.end_s), span.end_s]
         for from_s, to_s in pairwise(edges):
-            over = [it["model"] for it in near if it["start_s"] <= from_s < it["end_s"]]
-            yield Stretch(camera, from_s, to_s, over[-1] if over else None)
+            over = [it for it in near if it["start_s"] <= from_s < it["end_s"]]
+            model, settings = (over[-1]["model"], over[-1]["settings"]) if over else (None, None)
+            yield Stretch(camera, from_s, to_s, model, settings)
 
 
 def _in_slots(counted: Stretch, slots: list[int] | None) -> Iterator[Stretch]:

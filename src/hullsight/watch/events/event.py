@@ -201,6 +201,8 @@ class UptimeSpan:
     """None while it lasts, and where the service was killed."""
     model: str | None = field(default=None, compare=False)
     """On its way to the store, the model that counted the newest of it."""
+    settings: str | None = field(default=None, compare=False)
+    """With `model`, as `counting_settings` gives them."""
 
 
 def with_local_time(row: dict[str, Any], zone: ZoneInfo) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def accuracy_section(rows: Sequence[Accuracy]) -> Section:
     cells = [
         [
             row.camera,
-            row.model or UNKNOWN,
+            ", ".join(filter(None, [row.model, row.settings])) or UNKNOWN,
             row.light or "all",
             f"{row.minutes:g}" if row.stretches else NOT_CHECKED,
             rate_text(row.missed),
@@ -40,5 +40,5 @@ def accuracy_section(rows: Sequence[Accuracy]) -> Section:
     )
     if skipped := sum(row.skipped or 0 for row in rows):
         text += f" Stretches that could not be judged, and are left out: {skipped:,}."
-    header = ["Camera", "Model", "Light", "Minutes", "Missed", "False"]
+    header = ["Camera", "Model and settings", "Light", "Minutes", "Missed", "False"]
     return Section("Measured accuracy", text, [Table(header, cells, 3)], is_compact=True)

@@ -14,7 +14,7 @@ from hullsight.watch.store.database import Database
 
 Light = Literal["day", "night"]
 Outcome = Literal["right", "missed", "false"]
-_PLAIN_COLUMNS = "camera", "start_s", "end_s", "model", "light", "checked_s"
+_PLAIN_COLUMNS = "camera", "start_s", "end_s", "model", "settings", "light", "checked_s"
 _COPY_PASSAGES = f"""
     INSERT INTO checked_passages
     SELECT checks.id, passages.id, time_s, place, direction, label, detected_label,
@@ -28,13 +28,19 @@ _COPY_PASSAGES = f"""
 
 @dataclass(frozen=True)
 class Stretch:
-    """A piece of one camera's video, all of which one model counted."""
+    """A piece of one camera's video, all of which one model counted with the same settings."""
 
     camera: str
     start_s: float
     end_s: float
     model: str | None
     """None if it was counted before the store named models."""
+    settings: str | None = None
+    """As `counting_settings` gives them."""
+
+    @property
+    def counted_with(self) -> tuple[str, str]:
+        return self.model or "", self.settings or ""
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class CheckedPassage:
     outcome: Outcome
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check(Stretch):
     light: Light
     lines: tuple[Line, ...]
@@ -64,12 +70,14 @@ def add_check(
     store: Database, stretch: Stretch, light: Light | None, lines: Sequence[Line]
 ) -> None:
     """Note that the log is now right for a stretch or, without `light`, that nobody can tell."""
-    place = stretch.camera, stretch.start_s, stretch.model
+    place = stretch.camera, stretch.start_s, stretch.model, stretch.settings
     with store.writing() as connection:
-        connection.execute("DELETE FROM checks WHERE (camera, start_s, model) IS (?, ?, ?)", place)
+        connection.execute(
+            "DELETE FROM checks WHERE (camera, start_s, model, settings) IS (?, ?, ?, ?)", place
+        )
         added = connection.execute(
-            "INSERT INTO checks (camera, start_s, model, end_s, light, lines, checked_s) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO checks (camera, start_s, model, settings, end_s, light, lines, checked_s) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [*place, stretch.end_s, light, LINES.dump_json(tuple(lines)).decode(), time.time()],
         )
         if light:
@@ -116,7 +124,7 @@ def find_checks(
 def find_seen(store: Database, camera: str | None = None) -> dict[Stretch, bool]:
     """Every stretch that a person has been through, and whether it was skipped."""
     rows = store.rows(
-        "SELECT light IS NULL, camera, start_s, end_s, model FROM checks "
+        "SELECT light IS NULL, camera, start_s, end_s, model, settings FROM checks "
         "WHERE camera = ifnull(?, camera)",
         camera or None,
     )
@@ -124,15 +132,16 @@ def find_seen(store: Database, camera: str | None = None) -> dict[Stretch, bool]
 
 
 def note_model(connection: Connection, span: UptimeSpan) -> None:
-    """Credit to the span's model the time by which it is longer than the store has it."""
+    """Credit the span's model and settings with the time that the store does not have yet."""
     [from_s] = connection.execute(
         "SELECT ifnull(max(end_s), ?2) FROM stretches WHERE camera = ?1 AND start_s = ?2",
         [span.camera, span.start_s],
     ).fetchone()
     if span.model and from_s < span.end_s:
-        values = span.camera, from_s, span.end_s, span.model
+        values = span.camera, from_s, span.end_s, span.model, span.settings
         if not connection.execute(
-            "UPDATE model_spans SET end_s = ?3 WHERE camera = ?1 AND end_s = ?2 AND model = ?4",
+            "UPDATE model_spans SET end_s = ?3 "
+            "WHERE camera = ?1 AND end_s = ?2 AND model = ?4 AND settings IS ?5",
             values,
         ).rowcount:
-            connection.execute("REPLACE INTO model_spans VALUES (?, ?, ?, ?)", values)
+            connection.execute("REPLACE INTO model_spans VALUES (?, ?, ?, ?, ?)", values)

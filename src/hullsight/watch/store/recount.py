@@ -54,7 +54,7 @@ def withdraw(
         "WHERE camera = :camera AND start_s < :start_s AND end_s > :start_s",
         "DELETE FROM played_files "
         "WHERE camera = :camera AND start_s >= :start_s AND end_s <= :end_s",
-        "INSERT OR IGNORE INTO model_spans SELECT camera, :end_s, end_s, model "
+        "INSERT OR IGNORE INTO model_spans SELECT camera, :end_s, end_s, model, settings "
         "FROM model_spans WHERE camera = :camera AND start_s < :end_s AND end_s > :end_s",
         "DELETE FROM model_spans "
         "WHERE camera = :camera AND start_s >= :start_s AND start_s < :end_s",

@@ -1,4 +1,4 @@
-// A camera's measured error rates: one table for each model that was checked.
+// A camera's measured error rates: one table for each model and settings that were checked.
 
 import { badge, cardHead, el, empty, muted, percent } from "./dom.js";
 import { counted, sentence } from "./format.js";
@@ -8,18 +8,20 @@ const EXPLAINED =
   "Missed is the share of true passages that the model did not count. False is the share of " +
   "those it counted that were none. Ranges are 95% intervals, and narrow as you check more.";
 
-/** `rows` are GET /accuracy for one camera, and `present` is the model that counts now. */
+/** `rows` are GET /accuracy for one camera, and `present` has the model and settings of now. */
 export function accuracyCard(rows, present) {
-  const checked = new Set(rows.filter((row) => row.stretches).map((row) => row.model));
-  const models = [...new Set([present, ...checked])];
-  const part = (model) => {
-    const own = checked.has(model) ? rows.filter((row) => row.model === model) : [];
-    const tag = model === present ? badge("Counts now", "good") : badge("Earlier");
-    const heading = el(".rated-model", el("h3", model ?? "Model not recorded"), tag, extent(own[0]));
-    const none = empty("Not checked", "A few checked stretches will measure this model here.");
+  const nameOf = ({ model, settings }) =>
+    [model ?? "Model not recorded", settings].filter(Boolean).join(", ");
+  const checked = new Set(rows.filter((row) => row.stretches).map(nameOf));
+  const names = [...new Set([nameOf(present), ...checked])];
+  const part = (name) => {
+    const own = checked.has(name) ? rows.filter((row) => nameOf(row) === name) : [];
+    const tag = name === nameOf(present) ? badge("Counts now", "good") : badge("Earlier");
+    const heading = el(".rated-model", el("h3", name), tag, extent(own[0]));
+    const none = empty("Not checked", "A few checked stretches will measure how it counts now.");
     return [heading, own.length ? table(own) : none];
   };
-  return [cardHead("Measured accuracy"), models.map(part), el("p.hint.footnote", EXPLAINED)];
+  return [cardHead("Measured accuracy"), names.map(part), el("p.hint.footnote", EXPLAINED)];
 }
 
 function extent(all) {

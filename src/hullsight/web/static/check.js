@@ -25,7 +25,7 @@ export async function checkView(signal) {
       get("checks/cameras", {}, superseded),
       get("accuracy", { camera }, superseded),
     ]);
-    fill(rates, accuracyCard(rows, cameras[camera].model));
+    fill(rates, accuracyCard(rows, cameras[camera]));
     fill(work, stretchView(await get("checks/next", { camera }, superseded), load));
   }
 
@@ -40,7 +40,7 @@ export async function checkView(signal) {
 
 /** Verdicts are saved as they are given. The stretch counts once all of it has been seen. */
 function stretchView(stretch, onDone) {
-  const { camera, start_s, end_s, model } = stretch;
+  const { camera, start_s, end_s, model, settings } = stretch;
   const isInside = (time) => start_s <= time && time < end_s;
   const [list, flash, fault] = [el("ul.judged"), el("p.flash"), faultText()];
   const light = el("select", option("day", "Day"), option("night", "Night"));
@@ -74,7 +74,7 @@ function stretchView(stretch, onDone) {
 
   async function finish(chosen) {
     try {
-      await send("POST", "checks", { camera, start_s, end_s, model, light: chosen });
+      await send("POST", "checks", { camera, start_s, end_s, model, settings, light: chosen });
     } catch (error) {
       if (error.status !== 409) return fill(fault, error.message);
       toast(error.message);
