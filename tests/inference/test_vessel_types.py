@@ -115,6 +115,7 @@ def labelled(folder: Path, *names):
         (["vessel"] * 3, ["vessel"]),
         (["boat"] * 3, ["vessel"]),
         (["cargo", "dredger", "tug"], ["vessel"]),
+        (["vessel", "cargo", "pilot boat"], ["vessel"]),
         (["Cargo", "Tanker", "vessel"], ["Cargo", "Tanker", "vessel"]),
     ],
 )

@@ -19,6 +19,7 @@ from hullsight.inference.nms import suppress
 from hullsight.media.effects import EFFECTS
 
 _ANY_VESSEL = {"vessel", "vessels", "ship", "ships", "boat", "boats"}
+_NAMES_SHOWN = 12
 STRENGTHS = (0.3, 0.6, 0.9)
 
 
@@ -71,17 +72,23 @@ class ClassMatch:
         return EvalSet(samples, matched, self.classes, self.notes, self.truth.areas)
 
 
-def match_classes(truth: GroundTruth, names: Sequence[str], detector: object) -> ClassMatch:
-    """Match the classes `names` of `detector`, which is named in messages, to the data's."""
+def match_classes(
+    truth: GroundTruth, names: Sequence[str], detector: object, general_class: str | None = None
+) -> ClassMatch:
+    """Match the classes `names` of `detector`, which is named in messages, to the data's.
+
+    A `general_class` that is scored alone stands for the data's types too, beside its namesake.
+    """
     index_of = {name_key(name): index for index, name in enumerate(truth.classes)}
     of_detector = [
         index_of.get(name_key(name), index_of.get(name_key(renamed or ""), -1))
         for name, renamed in zip(names, truth.renamed(names), strict=True)
     ]
     of_data = range(len(truth.classes))
-    if max(of_detector) >= 0:
-        labelled = np.unique(np.concatenate([sample.class_ids for sample in truth.samples]))
-        unknown = [truth.classes[index] for index in labelled if index not in of_detector]
+    labelled = np.unique(np.concatenate([sample.class_ids for sample in truth.samples]))
+    unknown = [truth.classes[index] for index in labelled if index not in of_detector]
+    covers_types = list(names) == [general_class] and bool(unknown)
+    if max(of_detector) >= 0 and not covers_types:
         extra = [name for name, index in zip(names, of_detector, strict=True) if index < 0]
         notes = []
         if unknown:
@@ -93,7 +100,7 @@ def match_classes(truth: GroundTruth, names: Sequence[str], detector: object) ->
             notes.append(f"The data has no {_listed(extra)}, so those detections are left out.")
         return ClassMatch(truth, truth.classes, of_data, of_detector, tuple(notes))
 
-    if is_any_vessel(names):
+    if covers_types or is_any_vessel(names):
         tags = [truth.dataset.class_tags.get(name, ClassTags()) for name in truth.classes]
         vessels = [name for name, tag in zip(truth.classes, tags, strict=True) if tag.vessel]
         note = (
@@ -115,10 +122,10 @@ def is_any_vessel(names: Sequence[str]) -> bool:
     return len(names) == 1 and name_key(names[0]) in _ANY_VESSEL
 
 
-def _listed(names: Iterable[str], limit: int = 12) -> str:
+def _listed(names: Iterable[str]) -> str:
     quoted = [f"'{name}'" for name in names]
-    more = f" and {len(quoted) - limit} more" if quoted[limit:] else ""
-    return ", ".join(quoted[:limit]) + more
+    more = f" and {len(quoted) - _NAMES_SHOWN} more" if quoted[_NAMES_SHOWN:] else ""
+    return ", ".join(quoted[:_NAMES_SHOWN]) + more
 
 
 class Weather(NamedTuple):

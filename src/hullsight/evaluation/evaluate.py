@@ -67,7 +67,7 @@ def evaluate_on(truth: GroundTruth, options: EvaluateOptions) -> tuple[Scores, D
         detector = scoring_detector(options.for_detector())
         name, conf = str(options.model or detector.card.name), detector.card.conf
         classes = scored_classes(detector.card, truth)
-        match = match_classes(truth, classes, name)
+        match = match_classes(truth, classes, name, detector.card.general_class)
         damaged: dict[Path, InputError] = {}
         detections = detect_samples(detector, truth.samples, damaged=damaged)
         detections = [as_scored(found, classes) for found in detections]
