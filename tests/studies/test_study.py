@@ -2,18 +2,25 @@ import csv
 import json
 import logging
 import pickle
+import shutil
 
+import numpy as np
 import pytest
 
 from hullsight import InputError
+from hullsight.datasets.dataset import Dataset, Sample
 from hullsight.datasets.options import DataOptions
 from hullsight.evaluation.eval_set import EvalSet
-from hullsight.evaluation.ground_truth import load_ground_truth
+from hullsight.evaluation.ground_truth import GroundTruth, load_ground_truth
+from hullsight.evaluation.history import write_history
+from hullsight.inference.model_files import find_weights
+from hullsight.media.images import write_image
 from hullsight.models.weights import load_network
 from hullsight.studies import run as study_run
 from hullsight.studies import study
 from hullsight.studies.options import StudyOptions
 from hullsight.studies.plan import BUILT_IN, Variant, read_plan
+from hullsight.synthetic.scene import harbour_picture
 from hullsight.training.recipe import Recipe
 from tests.support.coco_cases import by_pycocotools, random_coco, save, square_set
 
@@ -152,3 +159,19 @@ def test_a_faulty_study_is_refused_before_any_training(tmp_path, row, message):
     with pytest.raises(InputError, match=message):
         study.run_study(plan, [data], StudyOptions(tmp_path / "out"), DataOptions(), {})
     assert not (tmp_path / "out").exists()
+
+
+def test_a_run_that_keeps_is_scored_on_the_classes_of_the_data(tmp_path, monkeypatch):
+    def train(*_, out, **__):
+        shutil.copy(find_weights(None), out / "last.safetensors")
+        write_history(out / "history.json", [])
+
+    monkeypatch.setattr(study_run, "train", train)
+    pixels, xyxy = harbour_picture(3)
+    write_image(picture := tmp_path / "a.png", pixels)
+    ids, crowd = np.zeros(len(xyxy), int), np.zeros(len(xyxy), bool)
+    dataset = Dataset(tmp_path, ("ship",), {"val": [Sample(picture, 640, 360, xyxy, ids, crowd)]})
+    data = study_run.StudyData.of(GroundTruth(dataset, "val"), tmp_path / "runs")
+    run = data.run(Variant(name="kept", model="fast"), Recipe(keep=1), weather=False)
+    run.complete("cpu")
+    assert run.scored().scores.classes["ship"].map50 > 0.5

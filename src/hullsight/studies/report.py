@@ -150,7 +150,7 @@ def _sections(comparison: Comparison, folder: Path) -> list[Section]:
     tables = tables_of(comparison)
     sections = [Section("Tables", comparison.protocol, tables), Section("Plots", pictures=pictures)]
     text = (
-        f"The pictures on which the rows differ most, each row at its own best threshold. "
+        "The pictures on which the rows differ most, each row at the threshold of its P and R. "
         f"{gallery.KEY} Blue is recovered: a hit that the baseline missed."
     )
     return sections + ([Section("Detections", text, pictures=examples)] if examples else [])

@@ -11,12 +11,20 @@ from filelock import FileLock
 
 from hullsight.core.architecture import Architecture
 from hullsight.datasets.dataset import Sample
-from hullsight.evaluation.eval_set import WEATHERS, EvalSet, Weather, match_classes, with_weather
+from hullsight.evaluation.eval_set import (
+    WEATHERS,
+    EvalSet,
+    Weather,
+    is_any_vessel,
+    match_classes,
+    with_weather,
+)
 from hullsight.evaluation.evaluate import detect_samples, scoring_detector
 from hullsight.evaluation.ground_truth import GroundTruth
 from hullsight.evaluation.history import read_history
 from hullsight.evaluation.metrics import FIXED_CONF
 from hullsight.evaluation.predictions import read_predictions, write_predictions
+from hullsight.evaluation.vessel_types import as_scored, scored_classes
 from hullsight.inference.options import DetectorOptions
 from hullsight.models.plugins import load_plugins
 from hullsight.models.weights import read_tensors, stored_card
@@ -108,9 +116,13 @@ class StudyRun:
             # The best epoch was chosen on val, so its score there would flatter.
             weights = self.folder / f"{'best' if truth.split == 'test' else 'last'}.safetensors"
             detector = scoring_detector(DetectorOptions(weights, device=device))
+            # A run that keeps may have a general class, which must go by the other rows' name.
+            is_untyped = is_any_vessel(truth.classes)
+            classes = truth.classes if is_untyped else scored_classes(detector.card, truth)
             for weather in (None, *self.weathers):
                 if not (path := self._predictions(weather)).exists():
-                    write_predictions(path, truth, detect_samples(detector, truth.samples, weather))
+                    found = detect_samples(detector, truth.samples, weather)
+                    write_predictions(path, truth, [as_scored(each, classes) for each in found])
 
     def scored(self) -> ScoredRun:
         def eval_set_in(weather: Weather | None) -> EvalSet:
