@@ -63,6 +63,17 @@ def test_groups_are_never_cut(cameras, group_by, part):
     assert is_uncut(result.dataset, lambda stem: stem[part])
 
 
+@pytest.mark.parametrize("group_by", ["camera", "day"])
+def test_the_cameras_and_days_of_pictures_csv_are_never_cut(tmp_path, group_by):
+    names = {f"{n}x": n % 4 for n in range(24)}
+    rows = [f"{name}.png,quay {n},2026-05-0{n + 1}T12:00" for name, n in names.items()]
+    table = {"pictures.csv": "\n".join(["picture,camera,time", *rows])}
+    dataset = build(tmp_path, [table, *(shot(name, view, 50) for view, name in enumerate(names))])
+    result = split_dataset(dataset, SplitOptions("1:1", group_by))
+    assert result.groups == 4
+    assert is_uncut(result.dataset, names.get)
+
+
 def test_roboflows_copies_stay_together(tmp_path):
     shots = [shot(f"{n}_jpg.rf.{copy}f", 3 * n + copy, 50) for n in range(10) for copy in range(3)]
     result = split_dataset(build(tmp_path, shots), SplitOptions())

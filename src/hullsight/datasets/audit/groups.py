@@ -1,9 +1,10 @@
-"""Pictures that must stay in one split, told from their names and from what they show."""
+"""Pictures that must stay in one split, told from their origins, their names and what they show."""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from hullsight.core.arrays import Ints
 from hullsight.core.errors import InputError
 from hullsight.datasets.audit.views import Links, components
-from hullsight.datasets.dataset import SPLITS
+from hullsight.datasets.dataset import SPLITS, Sample
 from hullsight.datasets.folders import inner_folders, name_key, place
 
 _ROBOFLOW_SUFFIX = re.compile(r"(_(jpe?g|png|bmp|webp|tiff?))?\.rf\.[0-9a-z]+$", re.IGNORECASE)
@@ -21,11 +22,16 @@ _STRETCHES = 20
 
 
 @dataclass(frozen=True)
-class PictureName:
-    """A picture's path from the folder that holds them all."""
+class _Origin:
+    """Where a picture is from, as far as its path and the set's pictures.csv tell."""
 
     folder: tuple[str, ...]
-    file: Path
+    """From below the one that holds them all."""
+    sample: Sample
+
+    @property
+    def file(self) -> Path:
+        return self.sample.path
 
     @property
     def stem(self) -> str:
@@ -37,6 +43,8 @@ class PictureName:
 
     def day(self) -> Hashable:
         date = _DATE.search(self.stem) or _DATE.search("/".join(self.folder))
+        if not date and self.sample.time_s is not None:
+            date = _DATE.match(datetime.fromtimestamp(self.sample.time_s, UTC).isoformat())
         return date and date.groups()
 
     def clip(self) -> Hashable:
@@ -44,7 +52,9 @@ class PictureName:
         return self._in_folder(self.folder, _FRAME_NUMBER.sub("", self.stem))
 
     def camera(self) -> Hashable:
-        """As for a clip, but without the date and all that follows it."""
+        """Unless it is stated, as for a clip, but without the date and all that follows it."""
+        if self.sample.camera:
+            return self.sample.camera
         undated = _DATE.sub("", "/".join(self.folder)).split("/")
         date = _DATE.search(self.stem)
         name = self.stem[: date.start()] if date else _FRAME_NUMBER.sub("", self.stem)
@@ -61,34 +71,35 @@ class PictureName:
         return match and (match.groups() or match[0])
 
 
-def find_groups(paths: Sequence[Path], views: Ints, originals: Ints, by: str) -> Ints:
+def find_groups(samples: Sequence[Sample], views: Ints, originals: Ints, by: str) -> Ints:
     """A number for each picture. Duplicates and Roboflow's copies share one whatever `by` is."""
-    names = list(map(PictureName, inner_folders(paths), paths))
-    links = [_links(originals.tolist()), _links([name.original() for name in names])]
+    paths = [sample.path for sample in samples]
+    origins = list(map(_Origin, inner_folders(paths), samples))
+    links = [_links(originals.tolist()), _links([each.original() for each in origins])]
     if by in ("camera", "view"):
         links.append(_links(views.tolist()))
     if by == "stretch":
         links.append(_links(_stretches(paths, views)))
     elif by != "view":
-        keys = _keys(names, by)
+        keys = _keys(origins, by)
         # A picture whose name says nothing stays with the others of its view.
         links.append(_links([key or view for key, view in zip(keys, views.tolist(), strict=True)]))
     return components(len(paths), links)
 
 
-def _keys(names: list[PictureName], by: str) -> list[Hashable]:
+def _keys(origins: list[_Origin], by: str) -> list[Hashable]:
     if by in ("camera", "day", "clip"):
-        keys = [getattr(name, by)() for name in names]
+        keys = [getattr(each, by)() for each in origins]
     else:
         try:
             pattern = re.compile(by)
         except re.error as error:
             raise InputError(f"--group-by '{by}' is no regular expression: {error}.") from None
-        keys = [name.matching(pattern) for name in names]
+        keys = [each.matching(pattern) for each in origins]
     if not any(keys) and by != "camera":
         raise InputError(
-            f"--group-by '{by}' finds nothing in names such as {names[0].file.name}. Give camera, "
-            "day, clip, view, stretch, or a regular expression that matches them."
+            f"--group-by '{by}' finds nothing in names such as {origins[0].file.name}. Give "
+            "camera, day, clip, view, stretch, or a regular expression that matches them."
         )
     return keys
 

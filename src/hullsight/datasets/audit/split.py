@@ -34,7 +34,7 @@ class Splitting:
     """Each picture that was left out, with the one that stands for it."""
 
 
-def with_validation(dataset: Dataset, seed: int = 0) -> Dataset:
+def with_validation(dataset: Dataset) -> Dataset:
     """The set itself if it has a validation split. Otherwise one is taken from `train`."""
     if "train" not in dataset.splits:
         raise InputError(
@@ -44,7 +44,7 @@ def with_validation(dataset: Dataset, seed: int = 0) -> Dataset:
     if "val" in dataset.splits:
         return dataset
     training = replace(dataset, splits={"train": dataset.splits["train"]})
-    result = split_dataset(training, SplitOptions("85:15", seed=seed), _FOR_TRAINING)
+    result = split_dataset(training, SplitOptions("85:15"), _FOR_TRAINING)
     splits = result.dataset.splits
     log.warning(
         "%s has no validation split: holding out %d of %d pictures, grouped by %s, after leaving "
@@ -77,7 +77,7 @@ def split_dataset(
     def divide(by: str) -> tuple[str, Ints, Ints]:
         # A duplicate that is left out must not tie its own day or clip to its original's.
         twins = originals if options.keep_duplicates else np.arange(len(samples))
-        groups = find_groups([sample.path for sample in samples], views[is_kept], twins, by)
+        groups = find_groups(samples, views[is_kept], twins, by)
         if groups.max() + 1 < len(shares):
             raise InputError(
                 f"The {len(samples)} distinct pictures of {dataset.source} form {groups.max() + 1} "
