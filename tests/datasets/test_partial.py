@@ -77,6 +77,15 @@ def test_faults_are_named(tmp_path, name, text, said):
         load_dataset(tmp_path)
 
 
+def test_an_ignored_region_without_a_label_file_does_not_become_background(tmp_path):
+    files = {"a.jpg": None, "a.txt": ROW, "classes.txt": "tug", "b.jpg": None}
+    make(tmp_path, {**files, "b.ignore": "0.5 0.5 1 1"})
+    with pytest.raises(InputError, match=r"b\.ignore: it is read only beside b\.txt"):
+        load_dataset(tmp_path)
+    (tmp_path / "b.txt").touch()
+    assert [it.is_partial for it in load_dataset(tmp_path).samples()] == [False, True]
+
+
 def test_another_tools_table_is_passed_over(tmp_path):
     files = {"a.jpg": None, "a.txt": ROW, "classes.txt": "tug", "pictures.csv": b"\xe4,\xff\n1,2"}
     assert load_dataset(make(tmp_path, files)).samples()[0].camera is None

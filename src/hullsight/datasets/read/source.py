@@ -58,7 +58,7 @@ class LabelSource:
             self._read_exports(exports)
         elif pairings:
             self._read_files(self._combine([*pairings.values()]))
-            self._note_unknown(unknown)
+            self._note_unread(unknown)
         elif tree.pictures:
             other = f" {unknown[0]} fits none of these." if unknown and not wanted else ""
             raise InputError(
@@ -120,11 +120,15 @@ class LabelSource:
             self._findings.add_each(Notice.ORPHAN_LABEL, pairing.orphans)
         return label_of
 
-    def _note_unknown(self, files: Iterable[Path]) -> None:
-        """Name a file that may hold the labels of a picture that was taken as background."""
-        entries = (labels for split in self.splits.values() for labels in split)
-        bare = by_stem(labels.picture for labels in entries if labels.file is labels.picture)
-        for file in files:
+    def _note_unread(self, unknown: Iterable[Path]) -> None:
+        """Name the files that may hold the labels of a picture that was taken as background."""
+        entries = (each for split in self.splits.values() for each in split)
+        bare = by_stem(each.picture for each in entries if each.file is each.picture)
+        for file in self.layout.tree.beside_yolo:
+            if stem_key(file.stem) in bare and not (labels := file.with_suffix(".txt")).exists():
+                detail = f"it is read only beside {labels.name}. Add that file, even if empty."
+                self._findings.add(Fault.BAD_LABEL, file, detail=detail)
+        for file in unknown:
             if file.suffix.lower() == ".json" and stem_key(file.name) in bare:
                 detail = "it is in no format that Hullsight reads, so its picture is background."
                 self._findings.add(Notice.UNUSED_LABELS, file, detail=detail)
