@@ -1,5 +1,6 @@
 """A run's `last.safetensors`: a whole model, plus all that is needed to go on training it."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from hullsight.core.architecture import Architecture
 from hullsight.core.card import ModelCard
-from hullsight.core.errors import InputError
+from hullsight.core.errors import InputError, require_known_format
 from hullsight.evaluation.history import Epoch
 from hullsight.models.switches import with_switches
 from hullsight.models.weights import read_tensors, stored_card, write_tensors
@@ -74,10 +75,9 @@ class Checkpoint:
         card = stored_card(metadata, tensors, path)
         if METADATA_KEY not in metadata:
             raise InputError(f"{path} holds no training state. Start from it with --init instead.")
-        state = RunState.model_validate_json(metadata[METADATA_KEY])
-        if state.format_version > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a later release. Upgrade Hullsight.")
-        return cls(folder, card, state, tensors)
+        state = metadata[METADATA_KEY]
+        require_known_format(path, json.loads(state)["format_version"], FORMAT_VERSION)
+        return cls(folder, card, RunState.model_validate_json(state), tensors)
 
     def write(self) -> None:
         metadata = self.card.to_metadata() | {METADATA_KEY: self.state.model_dump_json()}

@@ -1,7 +1,12 @@
+import json
+
 import pytest
 
+from hullsight.core.card import ModelCard
+from hullsight.core.errors import InputError
 from hullsight.evaluation.history import Epoch
-from hullsight.training.checkpoint import RunState
+from hullsight.models.weights import write_tensors
+from hullsight.training.checkpoint import METADATA_KEY, Checkpoint, RunState
 from hullsight.training.recipe import Recipe
 
 pytestmark = pytest.mark.slow
@@ -23,3 +28,11 @@ def test_a_run_stalls_after_its_patience_and_three_validations(scores, every, pr
     history = [Epoch(n, 1, 0.1, {}, map50_95=by_epoch.get(n)) for n in range(1, max(by_epoch) + 1)]
     state = RunState(recipe=Recipe(), data_digest="", history=history, progress=progress)
     assert state.is_stalled == stalled
+
+
+def test_a_checkpoint_of_a_newer_release_is_refused_whatever_its_recipe_holds(tmp_path):
+    state = json.dumps({"format_version": 99, "recipe": {"unheard_of": 1}})
+    metadata = ModelCard("new", ("vessel",)).to_metadata() | {METADATA_KEY: state}
+    write_tensors(tmp_path / "last.safetensors", {}, metadata)
+    with pytest.raises(InputError, match="Upgrade Hullsight"):
+        Checkpoint.read(tmp_path)
