@@ -9,6 +9,7 @@ import hullsight
 from hullsight.core.card import ModelCard
 from hullsight.core.errors import InputError
 from hullsight.export import onnx_file
+from hullsight.export.export import export
 from hullsight.inference.backends.engines import OnnxRuntimeEngine
 from hullsight.inference.backends.onnx_backend import OnnxBackend
 from hullsight.inference.nms import likeliest_types
@@ -93,6 +94,16 @@ def test_yolos_layout_finds_the_same_ships(cli, tmp_path):
     assert len(usual)
     np.testing.assert_allclose(hullsight.Detector(path)(pixels).xyxy, usual.xyxy, atol=0.01)
     assert "is there already" in cli("export", "--out", path).err
+
+
+def test_another_size_gives_one_pass_and_is_tiled_as_before_when_asked(tmp_path):
+    export(None, path := tmp_path / "smaller.onnx", size=320)
+    pixels = harbour_picture(3)[0]
+    for tiles in (None, True):
+        expected = hullsight.Detector(size=320, tiles=tiles)(pixels)
+        found = hullsight.Detector(path, tiles=tiles)(pixels)
+        assert len(found)
+        np.testing.assert_allclose(found.scores, expected.scores, atol=1e-3)
 
 
 def test_yolos_layout_puts_a_vessels_score_in_the_column_of_its_label(tmp_path):

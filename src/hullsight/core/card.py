@@ -28,7 +28,8 @@ class ModelCard:
     iou: float = 0.7
     """The overlap above which the weaker of two boxes is dropped."""
     tile_stills: bool = False
-    """Whether it is made for tiles, having learned ships at every scale. Stills then get them."""
+    """Whether it is made for tiles, having learned ships at every scale. Stills then get them,
+    passes average their scores, and the sharp pass of a video searches the whole frame."""
     training_data: tuple[str, ...] = ()
     """A line a data set, with its credit and terms where known."""
     scores: Mapping[str, float] = field(default_factory=dict)
@@ -39,6 +40,8 @@ class ModelCard:
     of a type given a vessel, and means nothing where there is none."""
     type_conf: float = 0.5
     """The probability from which a box is named by its likeliest type, not by `general_class`."""
+    one_pass: bool = False
+    """Whether stills get one pass by default even with `tile_stills`, as `export --size` asks."""
 
     def __post_init__(self) -> None:
         if self.general_class not in (None, *self.classes[:1]):

@@ -37,7 +37,7 @@ def export(
 
     network, card = load_network(weights)
     if chosen.size is not None:
-        card = replace(card, size=parse_size(chosen.size), tile_stills=False)
+        card = replace(card, size=parse_size(chosen.size), one_pass=True)
     if chosen.data is None:
         export_onnx(network, card, out, chosen.layout, chosen.fixed or chosen.layout == "yolo")
         if for_frigate:

@@ -60,7 +60,8 @@ class Detector:
             backend, size, chosen.conf, chosen.iou, chosen.max_detections, every_class, chosen.only
         )
         left_to_card = chosen.tiles is None and size is None
-        self._tiles_stills = chosen.asks_for_tiles or (left_to_card and self.card.tile_stills)
+        card_tiles = self.card.tile_stills and not self.card.one_pass
+        self._tiles_stills = chosen.asks_for_tiles or (left_to_card and card_tiles)
         # TensorRT would stall a live camera to build an engine for each new shape.
         is_fixed = chosen.backend == "tensorrt" or bool(getattr(backend, "fixed_shape", None))
         self.allows_sharp_pass = left_to_card and not chosen.asks_for_tiles and not is_fixed
