@@ -72,10 +72,10 @@ def train(
     if not data:
         raise InputError("Give a data set: a data.yaml, a file of labels or a folder.")
     load_plugins(plugin)
+    from hullsight.datasets.audit.cut_short import without_cut_short
     from hullsight.datasets.read.load import load_dataset
     from hullsight.training.distributed import launch
     from hullsight.training.train import train as run_training
-    from hullsight.training.train import without_cut_short
 
     is_worker = "LOCAL_RANK" in os.environ  # torchrun sets these.
     restarted = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") != "0"

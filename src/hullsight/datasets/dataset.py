@@ -80,6 +80,15 @@ class Dataset:
         }
         return replace(self, splits=splits, unreadable=tuple(unreadable))
 
+    def require_apart(self, out: Path, given: Path) -> None:
+        """Refuse an `out` in the folder `given` or among the pictures, which plots would join."""
+        folders = {sample.path.parent for sample in self.samples()} - {self.source.parent}
+        for folder in (given.expanduser(), *folders):
+            if out.resolve().is_relative_to(folder.resolve()):
+                raise InputError(
+                    f"{out} lies in the data set's folder {folder}. Give another --out."
+                )
+
     def require_all_readable(self) -> None:
         """Fail at the end of a command, so that its exit status tells of pictures left out."""
         if self.unreadable:

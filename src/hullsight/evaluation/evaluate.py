@@ -52,7 +52,7 @@ def run_evaluation(
     if truth.split == "train" and not options.split and needs_pictures:
         log.info("%s has no val or test split, so all of it is scored.", data)
     if options.out:
-        require_apart(options.out, data, truth.dataset)
+        truth.dataset.require_apart(options.out, data)
         refuse_existing(*(options.out / name for name in _RESULTS), overwrite=options.overwrite)
     return evaluate_on(truth, options)
 
@@ -126,11 +126,3 @@ def detect_samples(
     results = thread_map(detect, range(len(samples)), detector.callers)
     task = "Detecting in {} {}".format(*weather) if weather else "Detecting"
     return [found for found in track(results, task, len(samples)) if found is not None]
-
-
-def require_apart(out: Path, data: Path, dataset: Dataset) -> None:
-    """Refuse an `out` in the data set's folders, where plots would be read as its pictures."""
-    folders = {sample.path.parent for sample in dataset.samples()} - {dataset.source.parent}
-    for folder in (data.expanduser(), *folders):
-        if out.resolve().is_relative_to(folder.resolve()):
-            raise InputError(f"{out} lies in the data set's folder {folder}. Give another --out.")

@@ -9,10 +9,10 @@ from pathlib import Path
 from hullsight.batch.ray_map import ray_map
 from hullsight.core.errors import InputError
 from hullsight.core.files import refuse_existing
+from hullsight.datasets.audit.cut_short import without_cut_short
 from hullsight.datasets.audit.split import with_validation
 from hullsight.datasets.options import DataOptions
 from hullsight.evaluation.eval_set import match_classes
-from hullsight.evaluation.evaluate import require_apart
 from hullsight.evaluation.ground_truth import GroundTruth, load_ground_truth
 from hullsight.evaluation.metrics import FIXED_CONF
 from hullsight.evaluation.predictions import read_predictions
@@ -28,7 +28,6 @@ from hullsight.studies.report import would_lose_results, write_study
 from hullsight.studies.results import Comparison, ScoredRun, VariantResult
 from hullsight.studies.run import StudyData, StudyRun, digest
 from hullsight.training.recipe import DEFAULT_EPOCHS
-from hullsight.training.train import without_cut_short
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +73,9 @@ def run_study(
     every = [entry for own in entries.values() for entry in own]
     folder = options.out / path.stem
     names = {run.name for entry in every for run in entry.runs or entry.outside}
-    if not options.overwrite and would_lose_results(folder, names):
+    if would_lose_results(folder, names):
         cause = "holds the tables of other data, variants or settings"
-        refuse_existing(folder, overwrite=False, cause=cause)
+        refuse_existing(folder, overwrite=options.overwrite, cause=cause)
     runs = {run.folder: run for entry in every for run in entry.runs}
     waiting = [run for run in runs.values() if not run.is_done]
     for run in runs.values():
@@ -125,20 +124,25 @@ def _load(
     truths = {}
     for path in data:
         truth = load_ground_truth(path, None, options, trains, preferred=("test", "val", "train"))
-        require_apart(out, path, truth.dataset)
-        if trains and "train" not in truth.dataset.splits:
-            raise InputError(f"{path} has no train split. Give the folder of the whole set.")
+        truth.dataset.require_apart(out, path)
         if trains:
-            truth = truth.without(without_cut_short(truth.dataset).unreadable)
-        if trains and "val" not in truth.dataset.splits:
-            dataset = with_validation(truth.dataset)
-            held_out = GroundTruth(dataset, "val", options)
-            truth = replace(truth, dataset=dataset) if truth.split == "test" else held_out
+            truth = _trainable(truth, path)
         source = truth.dataset.source.resolve()
         if (name := (source if source.is_dir() else source.parent).name) in truths:
             raise InputError(f"Two data sets lie in folders named {name}. Rename one of them.")
         truths[name] = truth
     return truths
+
+
+def _trainable(truth: GroundTruth, path: Path) -> GroundTruth:
+    """With whole pictures only, and a validation split, which is scored if there is no test."""
+    if "train" not in truth.dataset.splits:
+        raise InputError(f"{path} has no train split. Give the folder of the whole set.")
+    truth = truth.without(without_cut_short(truth.dataset).unreadable)
+    dataset = with_validation(truth.dataset)
+    if truth.split == "train":
+        return GroundTruth(dataset, "val", truth.options)
+    return replace(truth, dataset=dataset)
 
 
 def _entry(

@@ -1,5 +1,6 @@
 """A run's `last.safetensors`: a whole model, plus all that is needed to go on training it."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -11,6 +12,7 @@ from torch import Tensor
 from hullsight.core.architecture import Architecture
 from hullsight.core.card import ModelCard
 from hullsight.core.errors import InputError, require_known_format
+from hullsight.datasets.dataset import Dataset
 from hullsight.evaluation.history import Epoch
 from hullsight.models.switches import with_switches
 from hullsight.models.weights import read_tensors, stored_card, write_tensors
@@ -103,3 +105,13 @@ class Checkpoint:
                     f"The run in {self.folder} began with {key} {stored[key]}, not {value}. Resume "
                     f"it as it was, or start a new run from it with --init {self.folder}."
                 )
+
+
+def data_digest(dataset: Dataset) -> str:
+    """Digest the classes and labels, but not where the files lie: a run can move."""
+    digest = hashlib.sha256(repr(dataset.classes).encode())
+    for sample in (*dataset.splits["train"], *dataset.splits["val"]):
+        digest.update(sample.path.name.encode(errors="replace"))
+        digest.update(sample.xyxy.round().astype("<i4").tobytes())
+        digest.update(sample.class_ids.astype("<i4").tobytes())
+    return digest.hexdigest()

@@ -104,7 +104,8 @@ class Optimisers:
 def _shares(network: Network, recipe: Recipe) -> dict[str, float]:
     """Give each weight's share of the rate. Where it is in several groups, they multiply."""
     names = [name for name, _ in network.named_parameters()]
-    shares = {n: recipe.chosen("backbone_rate") if n.startswith("backbone.") else 1 for n in names}
+    backbone_share = recipe.backbone_rate or 1
+    shares = {name: backbone_share if name.startswith("backbone.") else 1 for name in names}
     for group, share in (recipe.rates or {}).items():
         members = [name for name in names if f".{group}." in f".{name}."]
         if not members and group not in DEFAULT_RATES:

@@ -13,8 +13,9 @@ DEFAULT_EPOCHS = 100
 DEFAULT_RATES = {"offsets": 0.1, "classify.classify.weight": 1 / 8}
 """The second is the wide classifier. Adam moves each weight alike, so with eight times the usual
 inputs its logits would run eight times as far."""
+USUAL_CLASS_GAIN = 0.5
 _LENGTHS = ("epochs", "steps", "minutes")
-_FROM_SCRATCH = {"backbone_rate": 1.0, "freeze": 0, "class_gain": 0.5, "mosaic": 1.0}
+_FROM_SCRATCH = {"backbone_rate": 1.0, "freeze": 0, "class_gain": USUAL_CLASS_GAIN, "mosaic": 1.0}
 _FROM_TRAINED = {"backbone_rate": 0.1, "freeze": 4, "class_gain": 2.0, "mosaic": 0.0}
 FEW_PICTURES, MANY_PICTURES = 100, 500
 _KEEPING = {"batch": 8, "nominal_batch": 8, "weight_decay": 0, "paste": 3, "weather": 0.4}
@@ -154,11 +155,6 @@ class Recipe(BaseModel):
         given = self.model_dump(exclude_unset=True, exclude_none=True)
         choices = _KEEPING | ({} if self.optimiser == "muon" else {"learning_rate": None})
         return self.changed((choices if keep else {}) | given | {"keep": keep})
-
-    def chosen(self, name: Literal["backbone_rate", "class_gain", "mosaic"]) -> float:
-        """Give the field's value, or that for a start from scratch if it was never settled."""
-        value: float | None = getattr(self, name)
-        return _FROM_SCRATCH[name] if value is None else value
 
 
 def suitable_keep(pictures: int) -> float:

@@ -1,6 +1,5 @@
 """Trains on a data set, validates, and keeps the results in a run folder."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,22 +17,19 @@ from hullsight.models.folding import fold
 from hullsight.models.network import Network
 from hullsight.models.weights import load_network, save_network, stored_network
 from hullsight.training.callbacks import SCORES, Callback
-from hullsight.training.checkpoint import Checkpoint, Kept, RunState
+from hullsight.training.checkpoint import Checkpoint, data_digest
 from hullsight.training.comparison import Finds
-from hullsight.training.data.canvas import suitable_size
 from hullsight.training.data.loader import TrainLoader
 from hullsight.training.distributed import Distributed
 from hullsight.training.keeping import (
     START,
     relabelled,
     start_shares,
-    with_new_classes,
-    with_rows_for,
 )
 from hullsight.training.losses.detection import DetectionLoss, similarity_matrix
 from hullsight.training.losses.keeping import KeepingLoss
-from hullsight.training.recipe import Recipe, suitable_keep
-from hullsight.training.start import Start, load_to_learn_from, start_network
+from hullsight.training.recipe import USUAL_CLASS_GAIN
+from hullsight.training.start import load_to_learn_from
 from hullsight.training.trainer import Trainer
 from hullsight.training.validation import Validation, validate
 
@@ -45,56 +41,6 @@ LOWEST_DEFAULT_CONF = 0.05
 """A model that has found nothing yet has its best F1 at no threshold at all."""
 
 
-def first_checkpoint(
-    dataset: Dataset, out: Path, start: Start, recipe: Recipe, teacher: Path | None
-) -> Checkpoint:
-    """Make every automatic choice of a new run, and draw its starting weights."""
-    can_keep = start.can_keep and teacher is None
-    if recipe.keep and not can_keep:
-        raise InputError(
-            "--keep needs a start from a Hullsight model without CPG, with no change of its "
-            "architecture and no --teacher. Leave it out."
-        )
-    keep = suitable_keep(len(dataset.splits["train"])) if recipe.keep is None else recipe.keep
-    recipe = recipe.keeping(keep if can_keep else 0)
-    recipe = recipe.settled(starts_trained=bool(start.weights or start.architecture.backbone))
-    if recipe.keep:
-        return _keeping_checkpoint(dataset, out, start, recipe)
-    recipe = recipe.changed({"size": recipe.size or suitable_size(dataset.splits["train"])})
-    network = start_network(
-        start.architecture, dataset, start.weights, recipe.small_first_boxes, recipe.seed
-    )
-    card = start.card(dataset, parse_size(str(recipe.size)))
-    state = RunState(recipe=recipe, data_digest=_digest(dataset), teacher=teacher)
-    return Checkpoint(out, card, state, network.state_dict())
-
-
-def _keeping_checkpoint(dataset: Dataset, out: Path, start: Start, recipe: Recipe) -> Checkpoint:
-    """Start as the very model that is to be kept, with its classes, size and thresholds."""
-    assert start.weights is not None
-    path = start.weights.path
-    network, earlier = load_network(path)
-    size = taught_size = parse_size(recipe.size or earlier.size)
-    if not recipe.size and earlier.tile_stills and isinstance(earlier.size, int):
-        # It finds small ships in tiles, so it learns them enlarged and runs no slower than before.
-        taught_size = suitable_size(dataset.splits["train"])
-        size = min(earlier.size, taught_size)
-    recipe, new = recipe.changed({"size": taught_size}), start.card(dataset, size)
-    card = replace(
-        with_new_classes(earlier, dataset),
-        size=size,
-        training_data=new.training_data,
-        notes=(*new.notes, f"Trained with keep {recipe.keep:g}, to hold on to what that knew."),
-        scores={},
-    )
-    finds = Finds.of(Detector(path, device="cpu"), dataset.splits["val"])
-    kept = Kept(name=path.name, classes=len(earlier.classes), finds=finds)
-    state = RunState(recipe=recipe, data_digest=_digest(dataset), kept=kept)
-    tensors = with_rows_for(len(card.classes), network.state_dict())
-    log.info("Keeping what %s knew. `--keep 0` learns these pictures alone.", path.name)
-    return Checkpoint(out, card, state, tensors | {START + k: v for k, v in tensors.items()})
-
-
 class ActiveRun:
     """Goes on from a checkpoint, and writes a new one after each epoch."""
 
@@ -103,7 +49,7 @@ class ActiveRun:
     ) -> None:
         out, card, state = stored.folder, stored.card, stored.state
         self.out, self.card, self.state = out, card, state
-        if state.data_digest != _digest(dataset):
+        if state.data_digest != data_digest(dataset):
             raise InputError(
                 f"{dataset.source} is not the data that the run in {out} began with. "
                 f"To train on it, start a new run with --init {out}."
@@ -115,7 +61,8 @@ class ActiveRun:
         self.loader = loader = TrainLoader(
             samples, parse_size(recipe.size or card.size), recipe, distributed
         )
-        architecture, class_gain = network.architecture, recipe.chosen("class_gain")
+        architecture = network.architecture
+        class_gain = recipe.class_gain or USUAL_CLASS_GAIN  # The oldest checkpoints state none.
         loss: DetectionLoss
         if kept := state.kept:
             start = {name.removeprefix(START): value for name, value in self._start.items()}
@@ -225,16 +172,6 @@ class ActiveRun:
         if validation or epoch.epoch % (state.recipe.save_every or 1) == 0:
             Checkpoint(self.out, card, state, trainer.learner.state() | self._start).write()
         log.info(_summary(epoch, state.seconds, trainer.batches.work_done(state.progress)))
-
-
-def _digest(dataset: Dataset) -> str:
-    """Digest the classes and labels, but not where the files lie: a run can move."""
-    digest = hashlib.sha256(repr(dataset.classes).encode())
-    for sample in (*dataset.splits["train"], *dataset.splits["val"]):
-        digest.update(sample.path.name.encode(errors="replace"))
-        digest.update(sample.xyxy.round().astype("<i4").tobytes())
-        digest.update(sample.class_ids.astype("<i4").tobytes())
-    return digest.hexdigest()
 
 
 def _teacher(path: Path, dataset: Dataset, student: Network) -> Network:

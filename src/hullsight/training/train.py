@@ -1,36 +1,29 @@
 """Checks what `train` was asked for, and starts or resumes the run."""
 
-import logging
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hullsight.core.architecture import Architecture
 from hullsight.core.errors import InputError, require_extra
 from hullsight.core.files import refuse_existing
-from hullsight.core.threads import thread_map, usable_cores
+from hullsight.datasets.audit.cut_short import without_cut_short
 from hullsight.datasets.audit.split import with_validation
 from hullsight.datasets.dataset import Dataset
 from hullsight.datasets.options import DataOptions
 from hullsight.datasets.read.load import load_dataset
-from hullsight.evaluation.evaluate import require_apart
 from hullsight.evaluation.history import Epoch
 from hullsight.evaluation.metrics import Scores
 from hullsight.inference.model_files import find_weights
-from hullsight.media.images import read_image
 from hullsight.training.recipe import Recipe, named_recipe
 
 if TYPE_CHECKING:
     from hullsight.training.callbacks import Callback
 
-log = logging.getLogger(__name__)
 
-WHOLE_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
-"""The last bytes of a JPEG and of a PNG."""
 RESULTS = ("last.safetensors", "best.safetensors", "best.onnx", "history.json", "scores.json")
 Data = Path | str | Sequence[Path | str] | Dataset
 
@@ -93,7 +86,8 @@ def train(
     from hullsight.training.callbacks import tensorboard_log
     from hullsight.training.checkpoint import Checkpoint
     from hullsight.training.distributed import joined
-    from hullsight.training.run import ActiveRun, first_checkpoint
+    from hullsight.training.first_checkpoint import first_checkpoint
+    from hullsight.training.run import ActiveRun
     from hullsight.training.start import NO_INIT, Start
 
     out = Path(out).expanduser()
@@ -105,7 +99,7 @@ def train(
         if given and str(given) != NO_INIT and find_weights(given).resolve() in replaced:
             raise InputError(f"A run in {out} would replace its input {given}. Give another --out.")
     dataset = _trainable(data, data_options or DataOptions())
-    require_apart(out, dataset.source, dataset)
+    dataset.require_apart(out, dataset.source)
 
     with joined(device) as distributed, tuned_for(distributed.device), ExitStack() as logs:
         if resuming:
@@ -140,24 +134,6 @@ def _check_folder(out: Path, resume: bool, overwrite: bool) -> None:
     if found and not (resume and can_resume):
         cause = "holds an earlier run" + ("" if can_resume else ", with no checkpoint to resume")
         refuse_existing(out, overwrite=overwrite, resumable=can_resume, cause=cause)
-
-
-def without_cut_short(dataset: Dataset) -> Dataset:
-    """Leave out the pictures whose header can be read, but whose pixels are missing."""
-
-    def is_damaged(path: Path) -> bool:
-        try:
-            with path.open("rb") as file:
-                file.seek(max(path.stat().st_size - 12, 0))
-                if not file.read().endswith(WHOLE_ENDINGS):  # Most need no decoding.
-                    read_image(path)
-        except (InputError, OSError) as error:
-            log.warning("Left out: %s", error)
-            return True
-        return False
-
-    paths = [sample.path for sample in dataset.samples()]
-    return dataset.without(list(compress(paths, thread_map(is_damaged, paths, usable_cores()))))
 
 
 def _trainable(data: Data, options: DataOptions) -> Dataset:

@@ -36,7 +36,7 @@ def test_boxes_stay_on_what_they_mark(seed, plain, windowed, rotation):
     if windowed:
         batch = [picture.part(np.array([90, 70]), rng) for picture in batch]
     view = Viewport((64, 64) if windowed else (160, 96), 1, windowed)
-    recipe = Recipe(rotation=rotation, **SAME_COLOURS)
+    recipe = Recipe(mosaic=1, rotation=rotation, **SAME_COLOURS)
     images, targets = augment(batch, view, recipe, plain, rng, CPU)
 
     unmarked = images > 0.8

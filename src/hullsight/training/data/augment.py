@@ -35,7 +35,7 @@ def augment(
     """Compose and recolour a batch. `plain` turns mosaic and mixup off."""
     layouts, rows = [], []
     for own in range(len(batch)):
-        mosaic = not plain and rng.random() < recipe.chosen("mosaic")
+        mosaic = not plain and rng.random() < (recipe.mosaic or 0)
         layouts.append(random_layout(own, batch, view, mosaic, recipe, rng))
         rows.append(placed_boxes(layouts[-1], batch, view.canvas, mosaic))
     images = render(layouts, batch, view.canvas, device)
