@@ -79,7 +79,7 @@ def test_error_analysis_counts_the_same_hits_as_coco(seed):
 
 def test_a_bootstrap_draw_scores_as_its_pictures_would():
     samples, detections = random_scene(0)
-    counts = draw_pictures(len(samples), draws=6)
+    counts = draw_pictures(len(samples))[:, :6]
     maps = resampled_map(Matcher(samples, detections, CLASSES).matches(IOU_THRESHOLDS), counts)
     for draw, times in enumerate(counts.T):
         chosen = np.repeat(np.arange(len(samples)), times)

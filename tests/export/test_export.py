@@ -115,7 +115,7 @@ def test_yolos_layout_puts_a_vessels_score_in_the_column_of_its_label(tmp_path):
     gap = np.diff(likeliest)[20:-20].argmax() + 20  # So that some boxes get a type and some none.
     type_conf = float(likeliest[gap : gap + 2].mean())
     card = replace(card, classes=("vessel", "a", "b"), general_class="vessel", type_conf=type_conf)
-    onnx_file.export_onnx(network, card, path := tmp_path / "m.onnx", "yolo", fixed=True)
+    onnx_file.export_onnx(network, card, path := tmp_path / "m.onnx", "yolo")
 
     labels = [1 + row[1:].argmax() if row[1:].max() >= type_conf else 0 for row in scores]
     [output] = OnnxRuntimeEngine(path, 1)(images.transpose(0, 3, 1, 2) / np.float32(255))

@@ -1,4 +1,5 @@
-from hullsight.evaluation.eval_set import WEATHERS, EvalSet, with_weather
+from hullsight.evaluation.eval_set import EvalSet
+from hullsight.evaluation.weather import WEATHERS, with_weather
 from hullsight.studies.plan import Variant
 from hullsight.studies.results import Comparison, ScoredRun, VariantResult
 from hullsight.studies.tables import tables_of

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from hullsight.evaluation.eval_set import WEATHERS, EvalSet, with_weather
+from hullsight.evaluation.eval_set import EvalSet
 from hullsight.evaluation.history import Epoch
+from hullsight.evaluation.weather import WEATHERS, with_weather
 from hullsight.studies.plan import Variant
 from hullsight.studies.results import Comparison, ScoredRun, VariantResult
 from tests.support.coco_cases import found, sample

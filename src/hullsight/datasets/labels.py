@@ -111,7 +111,7 @@ def parse_number(text: str) -> float:
     return number
 
 
-def parse_size(width: str | None, height: str | None) -> tuple[float, float]:
+def parse_shape(width: str | None, height: str | None) -> tuple[float, float]:
     """A picture's stated size, or zeros where that is absent or no number."""
     try:
         return parse_number(width or "0"), parse_number(height or "0")

@@ -1,8 +1,7 @@
 """A detector's boxes beside the true ones, with their classes matched by name."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +15,9 @@ from hullsight.evaluation.ground_truth import GroundTruth
 from hullsight.evaluation.matching import MAX_DETECTIONS
 from hullsight.evaluation.metrics import Scores, score
 from hullsight.inference.nms import suppress
-from hullsight.media.effects import EFFECTS
 
 _ANY_VESSEL = {"vessel", "vessels", "ship", "ships", "boat", "boats"}
 _NAMES_SHOWN = 12
-STRENGTHS = (0.3, 0.6, 0.9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +105,8 @@ def match_classes(
             "class. Leave out any that is no vessel with --drop."
         )
         if vessels:
-            return ClassMatch(truth, tuple(names), [tag.vessel - 1 for tag in tags], [0], (note,))
+            as_vessels = [0 if tag.vessel else -1 for tag in tags]
+            return ClassMatch(truth, tuple(names), as_vessels, [0], (note,))
     if is_any_vessel(truth.classes):
         note = f"The data knows only '{truth.classes[0]}', so {_listed(names)} count as that class."
         return ClassMatch(truth, truth.classes, of_data, [0] * len(names), (note,))
@@ -126,20 +124,3 @@ def _listed(names: Iterable[str]) -> str:
     quoted = [f"'{name}'" for name in names]
     more = f" and {len(quoted) - _NAMES_SHOWN} more" if quoted[_NAMES_SHOWN:] else ""
     return ", ".join(quoted[:_NAMES_SHOWN]) + more
-
-
-class Weather(NamedTuple):
-    effect: str
-    strength: float
-
-
-WEATHERS = tuple(Weather(effect, strength) for effect in EFFECTS for strength in STRENGTHS)
-
-
-def with_weather(clear: Scores, eval_sets: Mapping[Weather, EvalSet]) -> Scores:
-    """Add the scores in each weather, at the threshold of clear weather as on a camera."""
-    scores: dict[str, dict[float, Scores]] = {}
-    for (effect, strength), eval_set in eval_sets.items():
-        under_effect = replace(eval_set, notes=()).score(clear.conf, clear.max_detections)
-        scores.setdefault(effect, {})[strength] = under_effect
-    return replace(clear, weather=scores)

@@ -15,12 +15,13 @@ from hullsight.core.progress import track
 from hullsight.core.threads import thread_map, usable_cores
 from hullsight.datasets.dataset import Dataset, Sample
 from hullsight.datasets.options import DataOptions
-from hullsight.evaluation.eval_set import WEATHERS, Weather, match_classes, with_weather
+from hullsight.evaluation.eval_set import match_classes
 from hullsight.evaluation.ground_truth import GroundTruth, load_ground_truth
 from hullsight.evaluation.metrics import FIXED_CONF, LOWEST_SCORE, Scores
 from hullsight.evaluation.options import EvaluateOptions
 from hullsight.evaluation.predictions import read_predictions, write_predictions
 from hullsight.evaluation.vessel_types import as_scored, scored_classes
+from hullsight.evaluation.weather import WEATHERS, Weather, with_weather
 from hullsight.inference.detector import Detector
 from hullsight.inference.options import DetectorOptions
 from hullsight.media.effects import apply_effect

@@ -167,12 +167,12 @@ def _parts(sample: Sample, found: Detections) -> Ints:
     return groups // _GROUPS_A_PART
 
 
-def draw_pictures(pictures: int, draws: int = DRAWS) -> Ints:
+def draw_pictures(pictures: int) -> Ints:
     """How often each picture occurs in each draw: [picture, draw].
 
     The draws are always the same, which pairs any two models that are scored on them.
     """
-    return np.random.default_rng(0).multinomial(pictures, [1 / pictures] * pictures, draws).T
+    return np.random.default_rng(0).multinomial(pictures, [1 / pictures] * pictures, DRAWS).T
 
 
 def resampled_map(matches: Sequence[ClassMatches], counts: Ints) -> Floats:

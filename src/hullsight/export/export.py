@@ -39,7 +39,7 @@ def export(
     if chosen.size is not None:
         card = replace(card, size=parse_size(chosen.size), one_pass=True)
     if chosen.data is None:
-        export_onnx(network, card, out, chosen.layout, chosen.fixed or chosen.layout == "yolo")
+        export_onnx(network, card, out, chosen.layout, chosen.fixed)
         if for_frigate:
             write_frigate_files(out, card)
         return {}

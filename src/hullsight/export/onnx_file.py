@@ -19,6 +19,11 @@ from hullsight.models.folding import DecodedNetwork, fold
 from hullsight.models.network import Network
 
 OPSET = 17
+_FREE_AXES = {
+    "images": {0: "batch", 1: "height", 2: "width"},
+    "boxes": {0: "batch", 1: "anchors"},
+    "scores": {0: "batch", 1: "anchors"},
+}
 
 
 class YoloLayout(nn.Module):
@@ -38,8 +43,8 @@ class YoloLayout(nn.Module):
         if self.card.general_class:
             vessel, types = scores[..., :1], scores[..., 1:]
             # Just below, so that a type wins from `type_conf` on however an engine breaks ties.
-            bids = torch.cat([torch.full_like(vessel, self.card.type_conf - 1e-6), types], -1)
-            scores = vessel * (bids.argmax(-1, keepdim=True) == torch.arange(bids.shape[-1]))
+            choices = torch.cat([torch.full_like(vessel, self.card.type_conf - 1e-6), types], -1)
+            scores = vessel * (choices.argmax(-1, keepdim=True) == torch.arange(choices.shape[-1]))
         return torch.cat([(low + high) / 2, high - low, scores], -1).transpose(1, 2)
 
 
@@ -54,28 +59,20 @@ def export_onnx(
     """Fold, write and check. Nothing is left at `path` if the file disagrees with PyTorch.
 
     The graph takes any batch and any sides that are multiples of 32, unless it is `fixed` to one
-    picture of the card's size. `winograd` speeds it up on a CPU, but cannot be quantised. Fixed
-    and YOLO graphs, which often go to accelerators, never have it.
+    picture of the card's size, as YOLO's layout always is. `winograd` speeds it up on a CPU, but
+    cannot be quantised. Fixed graphs, which often go to accelerators, never have it.
     """
     width, height = canvas_shape(1, 1, card.size)
     if layout == "yolo":
         graph: nn.Module = YoloLayout(fold(network), card)
         example = torch.zeros(1, 3, height, width)
-        axes = {
-            "images": {0: "batch", 2: "height", 3: "width"},
-            "output0": {0: "batch", 2: "anchors"},
-        }
+        outputs, free_axes = ["output0"], None
     else:
         graph = DecodedNetwork(fold(network))
         if winograd and not fixed:
             use_winograd(graph)
         example = torch.zeros(1, height, width, 3, dtype=torch.uint8)
-        by_anchor = {0: "batch", 1: "anchors"}
-        axes = {
-            "images": {0: "batch", 1: "height", 2: "width"},
-            "boxes": by_anchor,
-            "scores": by_anchor,
-        }
+        outputs, free_axes = ["boxes", "scores"], None if fixed else _FREE_AXES
 
     with replacing(path) as scratch:
         try:
@@ -86,8 +83,8 @@ def export_onnx(
                     (example,),
                     scratch,
                     input_names=["images"],
-                    output_names=list(axes)[1:],
-                    dynamic_axes=None if fixed else axes,
+                    output_names=outputs,
+                    dynamic_axes=free_axes,
                     opset_version=OPSET,
                     dynamo=False,
                 )

@@ -40,9 +40,9 @@ def likeliest_types(probabilities: Floats, type_conf: float) -> Ints:
     >>> likeliest_types(np.array([[0.9, 0.2, 0.5], [0.9, 0.4, 0.3]]), 0.5).tolist()
     [2, 0]
     """
-    bids = np.where(probabilities >= type_conf, probabilities, 0)
-    bids[:, 0] = 0
-    class_ids: Ints = bids.argmax(axis=1)
+    sure = np.where(probabilities >= type_conf, probabilities, 0)
+    sure[:, 0] = 0
+    class_ids: Ints = sure.argmax(axis=1)
     return class_ids
 
 

@@ -58,12 +58,11 @@ class Passes:
     def __init__(self, predictor: Predictor, pixels: Pixels, faintest_hint: float = 1) -> None:
         self._predictor, self._pixels, self._shape = predictor, pixels, shape_of(pixels)
         self._floor = min(predictor.conf, FAINTEST_OPINION)
-        self._keen = keen = predictor.with_conf(min(self._floor, faintest_hint))
-        keen.max_detections = max(keen.max_detections, LEAST_KEPT)
+        lenient = predictor.with_conf(min(self._floor, faintest_hint))
+        lenient.max_detections = max(lenient.max_detections, LEAST_KEPT)
         # Passes that disagree on a vessel's type have still both seen it.
-        if predictor.card.general_class:
-            self._keen = keen.unfiltered()
-        self.hints = self._keen(pixels)
+        self._lenient = lenient.unfiltered() if predictor.card.general_class else lenient
+        self.hints = self._lenient(pixels)
         """The boxes of all passes so far, unmerged and down to `faintest_hint`."""
         self._found = self.hints[self.hints.scores >= self._floor]
         self._seen = [Region(0, 0, *self._shape, fit_scale(*self._shape, predictor.size))]
@@ -72,19 +71,20 @@ class Passes:
         """Run the next pass, whose `tiles` all have one scale."""
         if not tiles:
             return
-        keen, shape, found, seen = self._keen, self._shape, self._found, self._seen
-        fine = keen.suppress(Detections.joined([detect_in(keen, self._pixels, it) for it in tiles]))
+        lenient, shape, found, seen = self._lenient, self._shape, self._found, self._seen
+        by_tile = [detect_in(lenient, self._pixels, tile) for tile in tiles]
+        fine = lenient.suppress(Detections.joined(by_tile))
         self.hints, fine = Detections.joined([self.hints, fine]), fine[fine.scores >= self._floor]
-        if keen.card.tile_stills:
+        if lenient.card.tile_stills:
             fine_px = _seen_lengths(found, tiles, shape)
-            fine_sees = (fine_px > 0) & (fine_px <= max(canvas_shape(*shape, keen.size)))
+            fine_sees = (fine_px > 0) & (fine_px <= max(canvas_shape(*shape, lenient.size)))
             coarse_sees = _seen_lengths(fine, seen, shape) >= VISIBLE_PX
             found, fine = (
-                _with_opinion(found, fine, fine_sees, keen.every_class),
-                _with_opinion(fine, found, coarse_sees, keen.every_class),
+                _with_opinion(found, fine, fine_sees, lenient.every_class),
+                _with_opinion(fine, found, coarse_sees, lenient.every_class),
             )
         is_large = _seen_lengths(found, seen, shape) >= LARGE_PX
-        self._found = keen.suppress(merge(found, is_large, fine, keen.card.conf))
+        self._found = lenient.suppress(merge(found, is_large, fine, lenient.card.conf))
         self._seen += tiles
 
     def result(self) -> Detections:

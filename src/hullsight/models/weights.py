@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hullsight.core.card import ModelCard
 from hullsight.core.errors import InputError
-from hullsight.core.files import replacing
+from hullsight.core.files import write_file
 from hullsight.models.network import Network
 
 EXTRA = "training/"
@@ -19,8 +19,7 @@ EXTRA = "training/"
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(plain, metadata))
+    write_file(path, save(plain, metadata))
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:

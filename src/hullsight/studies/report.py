@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hullsight.core.files import replacing
+from hullsight.core.files import write_file
 from hullsight.evaluation.report import gallery
 from hullsight.evaluation.report.history_plots import overlay_figure
 from hullsight.evaluation.report.score_plots import MOST_CLASSES, confusion_figures, weather_figure
@@ -75,8 +75,7 @@ def write_study(folder: Path, plan: Plan, comparisons: Sequence[Comparison]) -> 
         "tables.tex": "\n\n".join(["% Needs \\usepackage{booktabs}.", *latex]),
     }
     for name, text in texts.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_text(f"{text}\n", encoding="utf-8")
+        write_file(folder / name, f"{text}\n")
     write_csv(folder / "tables.csv", comparisons)
 
     for stale in [path for name in _NOT_ALWAYS_DRAWN for path in folder.glob(f"plots/**/{name}")]:

@@ -11,20 +11,14 @@ from filelock import FileLock
 
 from hullsight.core.architecture import Architecture
 from hullsight.datasets.dataset import Sample
-from hullsight.evaluation.eval_set import (
-    WEATHERS,
-    EvalSet,
-    Weather,
-    is_any_vessel,
-    match_classes,
-    with_weather,
-)
+from hullsight.evaluation.eval_set import EvalSet, is_any_vessel, match_classes
 from hullsight.evaluation.evaluate import detect_samples, scoring_detector
 from hullsight.evaluation.ground_truth import GroundTruth
 from hullsight.evaluation.history import read_history
 from hullsight.evaluation.metrics import FIXED_CONF
 from hullsight.evaluation.predictions import read_predictions, write_predictions
 from hullsight.evaluation.vessel_types import as_scored, scored_classes
+from hullsight.evaluation.weather import WEATHERS, Weather, with_weather
 from hullsight.inference.options import DetectorOptions
 from hullsight.models.plugins import load_plugins
 from hullsight.models.weights import read_tensors, stored_card

@@ -152,7 +152,7 @@ def _entry(
         if variant.predictions:
             truth = study_data.truth.with_ids_of(variant.ids) if variant.ids else study_data.truth
             outside = [
-                _outside(file, truth, study_data.scoring_digest) for file in variant.predictions
+                _scored_file(file, truth, study_data.scoring_digest) for file in variant.predictions
             ]
             return _Entry(variant, outside=outside)
         recipes = [plan.recipe_of(variant, {**changes, "seed": seed}) for seed in plan.seeds]
@@ -163,7 +163,7 @@ def _entry(
         raise InputError(f"{path.name}, '{variant.name}': {error}") from error
 
 
-def _outside(file: Path, truth: GroundTruth, truth_digest: str) -> ScoredRun:
+def _scored_file(file: Path, truth: GroundTruth, truth_digest: str) -> ScoredRun:
     found = read_predictions(file, truth)
     eval_set = match_classes(truth, found[0].classes, file.name).eval_set(found)
     if eval_set.classes != truth.classes:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hullsight.core import spreadsheet
 from hullsight.core.arrays import Floats
-from hullsight.evaluation.eval_set import WEATHERS
+from hullsight.evaluation.weather import WEATHERS
 from hullsight.reports.style import percent
 from hullsight.reports.table import Table
 from hullsight.studies.results import METRICS, Comparison, VariantResult

@@ -12,11 +12,7 @@ from hullsight.models.weights import load_network
 from hullsight.training.checkpoint import Checkpoint, Kept, RunState, data_digest
 from hullsight.training.comparison import Finds
 from hullsight.training.data.canvas import suitable_size
-from hullsight.training.keeping import (
-    START,
-    with_new_classes,
-    with_rows_for,
-)
+from hullsight.training.keeping import START, with_new_classes, with_rows_for
 from hullsight.training.recipe import Recipe, suitable_keep
 from hullsight.training.start import Start, start_network
 

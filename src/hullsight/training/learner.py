@@ -58,8 +58,8 @@ class Learner:
         self.precision = training_precision(self.device, bool(recipe.bfloat16))
         self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         self._ddp = DistributedDataParallel(network) if distributed.size > 1 else None
-        runner = self._ddp or network
-        self._run = cast(nn.Module, torch.compile(runner)) if compiled else runner
+        module = self._ddp or network
+        self._run = cast(nn.Module, torch.compile(module)) if compiled else module
         self._graphs = CudaGraphs(self.device) if self._run is network else None
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         norms = (layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d))

@@ -21,11 +21,7 @@ from hullsight.training.checkpoint import Checkpoint, data_digest
 from hullsight.training.comparison import Finds
 from hullsight.training.data.loader import TrainLoader
 from hullsight.training.distributed import Distributed
-from hullsight.training.keeping import (
-    START,
-    relabelled,
-    start_shares,
-)
+from hullsight.training.keeping import START, relabelled, start_shares
 from hullsight.training.losses.detection import DetectionLoss, similarity_matrix
 from hullsight.training.losses.keeping import KeepingLoss
 from hullsight.training.recipe import USUAL_CLASS_GAIN

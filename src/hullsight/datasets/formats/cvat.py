@@ -20,7 +20,7 @@ from hullsight.datasets.formats.shapes import (
     ellipse,
     rectangle,
 )
-from hullsight.datasets.labels import Export, NamedPicture, parse_number, parse_size
+from hullsight.datasets.labels import Export, NamedPicture, parse_number, parse_shape
 
 _WITHOUT_AREA = ("points", "polyline", "skeleton")
 _CUBOID = [(f"x{at}", f"y{at}") for at in ("tl1", "bl1", "tr1", "br1", "tl2", "bl2", "tr2", "br2")]
@@ -39,7 +39,7 @@ def read(file: Path, encoding: str | None, findings: Findings) -> Export:
         for shape in image.iterchildren("*"):
             _draw(drawing, shape, shape)
         name, subset = image.get("name", ""), image.get("subset", "")
-        stated = parse_size(image.get("width"), image.get("height"))
+        stated = parse_shape(image.get("width"), image.get("height"))
         pictures.append(NamedPicture(f"{subset}/{name}", drawing.boxes(), stated, subset))
     if tracks := root.findall("track"):
         frames, gaps = _frames(file, root, tracks, findings)
@@ -68,7 +68,7 @@ def _frames(
         gaps += [range(at + 1, to) for (at, is_seen), (to, _) in pairwise(steps) if is_seen]
     # The size stands with the task, or beside the job.
     sizes = {
-        size.findtext("../id", ""): parse_size(size.findtext("width"), size.findtext("height"))
+        size.findtext("../id", ""): parse_shape(size.findtext("width"), size.findtext("height"))
         for size in root.iterfind("meta//original_size")
     }
     first = next(iter(sizes.values()), None)

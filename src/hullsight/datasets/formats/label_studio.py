@@ -142,7 +142,10 @@ def _regions(annotation: _Annotation) -> list[_Result]:
     for result in annotation.result:
         if geometry := result.geometry:
             regions.setdefault(geometry, []).append(result)
-    return [r for same in regions.values() for r in [r for r in same if r.names] or same[:1]]
+    shapes = []
+    for repeats in regions.values():
+        shapes += [result for result in repeats if result.names] or repeats[:1]
+    return shapes
 
 
 def _outline(result: _Result) -> Outline | None:
@@ -216,10 +219,9 @@ def check_notes(
     class_file: Path, names: Mapping[int, str], encoding: str | None, findings: Findings
 ) -> None:
     """Flag a classes.txt whose lines are not in the order of the ids in notes.json."""
+    notes = class_file.with_name("notes.json")
     try:
-        categories = parse(
-            notes := class_file.with_name("notes.json"), CocoIds, encoding
-        ).categories
+        categories = parse(notes, CocoIds, encoding).categories
     except InputError:  # There is none, or it is someone's own notes.
         return
     by_line = {str(index): name for index, name in names.items()}

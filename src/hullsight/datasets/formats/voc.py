@@ -16,7 +16,7 @@ from hullsight.datasets.dataset import Sample
 from hullsight.datasets.findings import Fault, Findings, Notice
 from hullsight.datasets.formats.documents import parse_xml
 from hullsight.datasets.formats.shapes import Drawing, Outline, around, rectangle
-from hullsight.datasets.labels import Labels, parse_number, parse_size
+from hullsight.datasets.labels import Labels, parse_number, parse_shape
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _OTHER_SHAPES = {"polygon", "robndbox", "rotated_bndbox", "segm", "mask", "point", "keypoints"}
@@ -36,7 +36,9 @@ def read(file: Path, picture: Path, encoding: str | None, findings: Findings) ->
             difficult = fields.get("difficult", "").lower() in ("1", "true")
             drawing.add(fields["name"], outline, line, difficult)
     size = _children(root.find("{*}size"))
-    return Labels(picture, file, drawing.boxes(), parse_size(size.get("width"), size.get("height")))
+    return Labels(
+        picture, file, drawing.boxes(), parse_shape(size.get("width"), size.get("height"))
+    )
 
 
 def stated_name(file: Path, encoding: str | None) -> str:

@@ -119,11 +119,10 @@ def _locate_entry(written: str, prefix: str, base: Path) -> Path | None:
 
 def _from_folder(root: Path, encoding: str | None) -> tuple[Tree, dict[str, list[Path]]]:
     tree = walk([root])
-    if not tree.pictures and (
-        tree.yolo or tree.xml or tree.json
-    ):  # The folder of labels was given.
+    has_labels = bool(tree.yolo or tree.xml or tree.json)
+    if has_labels and not tree.pictures:  # The folder of labels was given.
         tree = replace(tree, pictures=walk(twins([root])).pictures)
-    elif not tree.yolo and not tree.xml and not tree.json:  # The folder of pictures was given.
+    elif not has_labels:  # The folder of pictures was given.
         tree = replace(walk(twins([root])), pictures=tree.pictures)
     lists = [file for file in tree.yolo if is_split_list(file)]
     image_sets = [file for file in lists if "imagesets" in map(str.lower, file.parts[-3:-1])]

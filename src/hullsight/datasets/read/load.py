@@ -4,6 +4,7 @@ import logging
 from collections import ChainMap, Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from hullsight.core.errors import InputError
@@ -71,7 +72,8 @@ def inspect_dataset(sources: Sources, options: DataOptions = DataOptions()) -> I
 
     spellings: dict[str, Path] = {}
     for source in read:
-        used = {n: e.file for part in source.splits.values() for e in part for n in e.boxes.names}
+        own = chain.from_iterable(source.splits.values())
+        used = {name: labels.file for labels in own for name in labels.boxes.names}
         stated = source.class_names | dict(sorted(used.items()))
         spellings |= {name: file for name, file in stated.items() if name not in spellings}
     class_map = map_classes(spellings, options, findings)

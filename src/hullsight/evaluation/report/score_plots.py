@@ -118,11 +118,8 @@ def _with_rare_classes_joined(matrices: Ints, names: Sequence[str]) -> tuple[Int
     kept, rare = np.sort(ranked[:MOST_CLASSES]), ranked[MOST_CLASSES:]
     one_hot = np.eye(len(names), dtype=int)
     groups = np.vstack([one_hot[kept], one_hot[rare].sum(axis=0), one_hot[-1]])
-    return groups @ matrices @ groups.T, [
-        *(names[i] for i in kept),
-        f"{len(rare)} others",
-        names[-1],
-    ]
+    group_names = [*(names[index] for index in kept), f"{len(rare)} others", names[-1]]
+    return groups @ matrices @ groups.T, group_names
 
 
 @plot_style()

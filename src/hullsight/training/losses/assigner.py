@@ -87,15 +87,15 @@ def assign(
     alignment, anchors = table.topk(TOP)
     overlap = fit(torch.arange(len(xyxy), device=device)[:, None], anchors)[0] * (alignment > 0)
 
-    won = _highest(overlap, pictures[:, None] * anchor_count + anchors, batch * anchor_count)
+    won = _wins_anchor(overlap, pictures[:, None] * anchor_count + anchors, batch * anchor_count)
     alignment, overlap = alignment * won, overlap * won
     # The usual 1e-9 here would swamp the alignment of a tiny ship, which would never be learned.
     quality = alignment / (alignment.amax(1, True) + 1e-30) * overlap.amax(1, True)
     return AnchorAssignment(pictures[:, None], class_ids[:, None], xyxy[:, None], anchors, quality)
 
 
-def _highest(bids: Tensor, lots: Tensor, lot_count: int) -> Tensor:
-    """Mark the bids that win their lot. Of equal bids, one does."""
-    ranks = bids.flatten().argsort(stable=True).argsort().float()
-    best = ranks.new_zeros(lot_count).scatter_reduce_(0, lots.flatten(), ranks, "amax")
-    return ranks.view_as(bids) == best[lots]
+def _wins_anchor(overlaps: Tensor, anchors: Tensor, anchor_count: int) -> Tensor:
+    """Of the boxes that want one anchor, mark the one that it overlaps most, or one of equals."""
+    ranks = overlaps.flatten().argsort(stable=True).argsort().float()
+    best = ranks.new_zeros(anchor_count).scatter_reduce_(0, anchors.flatten(), ranks, "amax")
+    return ranks.view_as(overlaps) == best[anchors]
