@@ -1,4 +1,4 @@
-"""A store of a million passages, over a year, for benchmarks.console_log."""
+"""A store with a year of passages, by default a million."""
 
 from pathlib import Path
 
@@ -12,9 +12,9 @@ END_S = START_S + DAYS * DAY_S
 
 # Four cameras, two directions and six classes, mixed evenly. Half the vessels have AIS.
 _FILL = f"""
-WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT {PASSAGES}),
+WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT :passages),
 drawn AS (
-    SELECT n, {START_S} + n * {DAYS * DAY_S} / {PASSAGES} AS at, n * 48271 % 2147483647 / 7 AS dice
+    SELECT n, {START_S} + n * {DAYS * DAY_S} / :passages AS at, n * 48271 % 2147483647 / 7 AS dice
     FROM numbers
 )
 INSERT INTO events (
@@ -30,10 +30,10 @@ FROM drawn
 """
 
 
-def fill(store: Store) -> None:
+def fill(store: Store, passages: int = PASSAGES) -> None:
     """Each camera has an outage every day."""
     with store.writing() as connection:
-        connection.execute(_FILL)
+        connection.execute(_FILL, {"passages": passages})
     days = range(START_S, END_S, DAY_S)
     store.add(
         [], [UptimeSpan(f"camera {n}", at, at + 86_000, "lost") for n in range(4) for at in days]

@@ -116,14 +116,14 @@ def main(*jobs: str, scale: float = 1) -> None:
         seconds, cpu_seconds, peak_mb = zip(*map(job.cost, counts), strict=True)
         cells = [
             f"`{job.command}`",
-            job.what and f"{_arrow(counts, ',')} {job.what}",
-            *(_arrow(seconds, ".1f"), _arrow(cpu_seconds, ".1f"), _arrow(peak_mb, ",.0f")),
+            job.what and f"{arrow(counts, ',')} {job.what}",
+            *(arrow(seconds, ".1f"), arrow(cpu_seconds, ".1f"), arrow(peak_mb, ",.0f")),
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
     shutil.rmtree(OUT, ignore_errors=True)
 
 
-def _arrow(values: Sequence[float], form: str) -> str:
+def arrow(values: Sequence[float], form: str) -> str:
     return " \u2192 ".join(format(value, form) for value in values)
 
 
