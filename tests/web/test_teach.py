@@ -68,6 +68,20 @@ def test_labels_are_kept_with_one_spelling_of_each_type(console):
     assert listing["types"] == [*CLASSES, "Pilot boat"]
 
 
+def test_the_list_is_sent_again_only_when_it_has_changed(console):
+    def asked_with(earlier):
+        headers = {"If-None-Match": earlier.headers["ETag"]}
+        return console.client.get("/teach/frames", headers=headers)
+
+    add_frame(console, "a")
+    first = console.client.get("/teach/frames")
+    assert (asked_with(first).status_code, asked_with(first).content) == (304, b"")
+    saved = label(console, "a", ("tug", A)).json()
+    assert saved in (second := asked_with(first)).json()["frames"]
+    add_frame(console, "b", 2)
+    assert {"a", "b"} <= {frame["id"] for frame in asked_with(second).json()["frames"]}
+
+
 def test_what_cannot_be_right_is_refused_and_changes_nothing(console):
     add_frame(console, "a")
     first = label(console, "a", ("tug", A), revision=0).json()

@@ -1,15 +1,15 @@
 """Serves the frames that are worth labelling, and takes their labels."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Header, HTTPException, Response
 from pydantic import Field, StrictBool
 
 from hullsight.datasets.folders import name_key
 from hullsight.tracking.track import Box
-from hullsight.watch.events.periods import iso_time
 from hullsight.watch.service import Service
 from hullsight.watch.store.search import known_values
 from hullsight.watch.tables import Name, SettingsTable
@@ -49,26 +49,35 @@ class FrameList:
 
 def teach_routes(service: Service) -> APIRouter:
     routes, store = APIRouter(prefix="/teach/frames"), service.store
+    kept_frames = frames.KeptFrames(store)
 
     def known_types(kept: list[TeachingFrame]) -> dict[str, str]:
         """By `name_key`, so that "Tug" does not become a second class beside "tug"."""
         drawn = (box.label for frame in kept for box in frame.labels.boxes)
         types: dict[str, str] = {}
-        for name in (*service.classes, *known_values(store, "label"), *drawn):
+        for name in dict.fromkeys([*service.classes, *known_values(store, "label"), *drawn]):
             types.setdefault(name_key(name), name)
         return types
 
     @routes.get("")
-    def teaching_frames(camera: str = "") -> FrameList:
-        kept = frames.find_frames(store)
+    def teaching_frames(
+        response: Response, camera: str = "", if_none_match: Annotated[str, Header()] = ""
+    ) -> FrameList:
+        """The page asks every few seconds, so a list that has not changed is answered with 304."""
+        kept, max_bytes = kept_frames(), round(service.site.keep_frames_mb * 1e6)
+        types = list(known_types(kept).values())
+        state = [(frame.id, frame.revision) for frame in kept], types, max_bytes
+        version = response.headers["ETag"] = f'"{sha256(repr(state).encode()).hexdigest()[:16]}"'
+        if version in if_none_match:
+            raise HTTPException(304, headers={"ETag": version})
         shown = [frame for frame in kept if camera in ("", frame.camera)]
         counts = Counter(frame.status for frame in shown)
         return FrameList(
             [_to_json(frame) for frame in frames.best_first(shown)],
             {status: counts[status] for status in Status},
-            list(known_types(kept).values()),
+            types,
             *frames.bytes_used(store),
-            round(service.site.keep_frames_mb * 1e6),
+            max_bytes,
         )
 
     @routes.get("/{id}")
@@ -84,7 +93,7 @@ def teach_routes(service: Service) -> APIRouter:
     @routes.put("/{id}")
     def label(id: str, labelling: Labelling) -> FrameJson:
         """Replace its boxes and its status."""
-        types = known_types([frame for frame in frames.find_frames(store) if frame.id != id])
+        types = known_types([frame for frame in kept_frames() if frame.id != id])
         boxes = tuple(
             FrameBox(types.setdefault(name_key(box.label), box.label), box.xyxy, box.kind)
             for box in labelling.boxes
@@ -101,6 +110,4 @@ def teach_routes(service: Service) -> APIRouter:
 def _to_json(frame: TeachingFrame | None) -> FrameJson:
     if not frame:
         raise HTTPException(404, _NO_FRAME)
-    values = asdict(frame)
-    labels, time_s = values.pop("labels"), values.pop("time_s")
-    return {**values, **labels, "time": iso_time(time_s)}
+    return frames.to_json(frame)

@@ -1,5 +1,6 @@
 """Divides a camera's frames and checked stretches between training and comparing."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,30 +30,32 @@ def hold_out(samples: Sequence[Sample], spans: Sequence[Span]) -> Holdout:
     would all be trained on, and only its successes be left to compare by.
     """
     complete = list(filter(is_complete, samples))
-    withheld: set[Sample] = set()
+    withheld, for_scoring = set[Sample](), set[Sample]()
 
     def withhold(group: Sequence[Sample]) -> None:
-        more = withheld.union(group)
-        parts = (samples, complete)
-        if all(len(more.intersection(part)) <= MOST_WITHHELD * len(part) for part in parts):
-            withheld.update(group)
+        more = set(group) - withheld
+        whole = set(filter(is_complete, more))
+        has_room = len(withheld) + len(more) <= MOST_WITHHELD * len(samples)
+        if has_room and len(for_scoring) + len(whole) <= MOST_WITHHELD * len(complete):
+            withheld.update(more)
+            for_scoring.update(whole)
 
     for span in spans[::2]:
-        withhold([sample for sample in samples if _is_near(sample, span)])
+        withhold(_near(samples, span))
     runs = [run for run in _runs(samples) if any(map(is_complete, run))]
     step = round(1 / HELD_SHARE)
     # First one in six, spread over the whole time, and then their neighbours.
     for index in sorted(range(len(runs)), key=lambda index: (index - step // 2) % step):
-        if len(withheld.intersection(complete)) < HELD_SHARE * len(complete):
+        if len(for_scoring) < HELD_SHARE * len(complete):
             withhold(runs[index])
-    if withheld.isdisjoint(complete):
+    if not for_scoring:
         withheld.update(complete[-max(round(HELD_SHARE * len(complete)), 1) :])
 
     trained = [sample for sample in samples if sample not in withheld]
     scored = [sample for sample in complete if sample in withheld]
 
     def is_unseen(span: Span) -> bool:
-        return not any(_is_near(sample, span) for sample in trained)
+        return not _near(trained, span)
 
     is_apart = all(is_unseen((_time_s(sample),) * 2) for sample in scored)
     return Holdout(trained, scored, list(filter(is_unseen, spans)), is_apart)
@@ -67,8 +70,9 @@ def _runs(samples: Sequence[Sample]) -> list[list[Sample]]:
     return runs
 
 
-def _is_near(sample: Sample, span: Span) -> bool:
-    return span[0] - APART_S <= _time_s(sample) <= span[1] + APART_S
+def _near(samples: Sequence[Sample], span: Span) -> Sequence[Sample]:
+    first = bisect_left(samples, span[0] - APART_S, key=_time_s)
+    return samples[first : bisect_right(samples, span[1] + APART_S, key=_time_s)]
 
 
 def _time_s(sample: Sample) -> float:

@@ -33,7 +33,7 @@ from hullsight.watch.retraining.record import (
 from hullsight.watch.retraining.videos import gather_replays
 from hullsight.watch.service import Service
 from hullsight.watch.site.settings import CameraSettings
-from hullsight.watch.teaching.frames import Status, find_frames
+from hullsight.watch.teaching.frames import count_complete
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ class Trainings:
         return self._all[training_id]
 
     def complete_frames(self, camera: str) -> int:
-        return sum(it.status is Status.COMPLETE for it in find_frames(self._service.store, camera))
+        return count_complete(self._service.store, camera)
 
     def is_in_use(self, training: Training) -> bool:
         camera = self._service.cameras.get(training.camera)

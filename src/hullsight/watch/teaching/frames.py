@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from sqlite3 import Connection, Row
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -15,6 +16,7 @@ from hullsight.core.errors import InputError
 from hullsight.tracking.false_alarms import Masks
 from hullsight.tracking.track import Box
 from hullsight.watch.events.event import new_id
+from hullsight.watch.events.periods import iso_time
 from hullsight.watch.store.store import Store
 
 MAX_OFFERS = 40
@@ -166,6 +168,29 @@ def find_frame(store: Store, frame_id: str) -> TeachingFrame | None:
     return next(map(_to_frame, rows), None)
 
 
+def count_complete(store: Store, camera: str) -> int:
+    query = "SELECT count(*) FROM teaching_frames WHERE camera = ? AND status = ?"
+    [(count,)] = store.rows(query, camera, Status.COMPLETE)
+    return int(count)
+
+
+class KeptFrames:
+    """Gives what `find_frames` does, but parses a frame only when it is new or has been saved."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._frames: dict[str, TeachingFrame] = {}
+
+    def __call__(self) -> list[TeachingFrame]:
+        known, frames = self._frames, []
+        query = f"SELECT {_COLUMNS} FROM teaching_frames ORDER BY time_s, id"
+        for row in self._store.rows(query):
+            frame = known.get(row["id"])
+            frames.append(frame if frame and frame.revision == row["revision"] else _to_frame(row))
+        self._frames = {frame.id: frame for frame in frames}
+        return frames
+
+
 def frames_with_looks(store: Store, camera: str) -> list[tuple[TeachingFrame, bytes]]:
     query = f"SELECT {_COLUMNS}, look FROM teaching_frames WHERE camera = ? AND length(look)"
     return [(_to_frame(row), row["look"]) for row in store.rows(query, camera)]
@@ -186,15 +211,18 @@ def bytes_used(store: Store) -> tuple[int, int]:
 
 
 def best_first(frames: Sequence[TeachingFrame]) -> list[TeachingFrame]:
-    """Take turns among cameras and reasons, and jump about in time, so the first few are varied."""
+    """Take turns among cameras and reasons, and jump about in time, so the first few are varied.
+
+    Of each kind, those beyond the first `MAX_OFFERS` follow at the end.
+    """
     groups = defaultdict(list)
     for frame in sorted(frames, key=lambda it: it.time_s):
-        groups[frame.camera, frame.reason].append(frame)
-    turns = {}
+        groups[frame.camera, frame.reason, frame.status].append(frame)
+    turns: dict[str, int] = defaultdict(lambda: MAX_OFFERS)
     for group in groups.values():
         times_s = np.array([frame.time_s for frame in group])
         distances_s = times_s - times_s[0] + 1e12
-        for turn in range(len(group)):
+        for turn in range(min(len(group), MAX_OFFERS)):
             turns[group[index := int(distances_s.argmax())].id] = turn
             distances_s = np.minimum(distances_s, np.abs(times_s - times_s[index]))
             distances_s[index] = -1
@@ -219,6 +247,12 @@ def _make_room(connection: Connection, max_bytes: float) -> None:
         dropped = group.pop(int(gaps_s.argmin()) + 1 if len(gaps_s) else 0)
         connection.execute("DELETE FROM teaching_frames WHERE id = ?", [dropped["id"]])
         excess -= dropped["size"]
+
+
+def to_json(frame: TeachingFrame) -> dict[str, Any]:
+    values = _FRAME.dump_python(frame, mode="json")
+    labels, time_s = values.pop("labels"), values.pop("time_s")
+    return {**values, **labels, "time": iso_time(time_s)}
 
 
 def _confirmed(box: FrameBox) -> FrameBox:

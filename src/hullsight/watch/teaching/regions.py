@@ -1,5 +1,6 @@
 """Works out the rectangles of a frame about which nobody has said anything."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ from hullsight.tracking.false_alarms import Masks, Polygon
 MASK_CELLS = 48, 27
 
 
+@lru_cache  # A camera's frames share their masks.
 def unmasked_cells(masks: Masks, width: int, height: int) -> Floats:
     """Rectangles [N, 4] that lie wholly on the water, and under no ignore mask."""
     water = _union(masks.water) if masks.water else shapely.box(0, 0, 1, 1)
@@ -40,8 +42,9 @@ def _rectangles(cells: Bools, xs: Floats, ys: Floats) -> Floats:
     """Join the marked cells of a grid along each row, and then equal runs down the rows."""
     found: list[list[float]] = []
     above: dict[tuple[int, int], list[float]] = {}
-    for row, (top, bottom) in zip(cells, pairwise(ys), strict=True):
-        ends = np.flatnonzero(np.diff(row, prepend=False, append=False)).reshape(-1, 2)
+    edges = np.diff(cells, prepend=False, append=False)
+    for row, (top, bottom) in zip(edges, pairwise(ys), strict=True):
+        ends = row.nonzero()[0].reshape(-1, 2)
         runs = {}
         for start, stop in ends.tolist():
             if not (rectangle := above.get((start, stop))):
