@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import Mock
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from hullsight.watch.ais.feed import open_feed
 from hullsight.watch.counting.casebook import Casebook
 from hullsight.watch.counting.counter import EventCounter
+from hullsight.watch.counting.tally import is_one_hull
 from hullsight.watch.events.event import AisStatus, EventKind
 from hullsight.watch.site.rules import Rule
 from hullsight.watch.site.settings import AisSettings
@@ -135,6 +137,14 @@ def test_a_lingering_boat_alerts_once_and_one_that_passes_does_not():
     [(raised_s, alert)] = Watched(rule(in_zone_s=60, cool_down_s=5)).play(script, 200, fps=1)
     assert 60 <= raised_s <= 63
     assert alert.detail == "in basin, for more than 1 min"
+
+
+def test_each_boat_of_a_marina_alerts_and_is_compared_only_with_its_neighbours(monkeypatch):
+    compare = Mock(wraps=is_one_hull)
+    monkeypatch.setattr("hullsight.watch.counting.alerts.is_one_hull", compare)
+    moored = [boat(across_m, length_m=5) for across_m in range(-50, 50, 10)]
+    assert len(Watched(rule(in_zone_s=5)).play(lambda _: moored, 10)) == 10
+    assert compare.call_count == 9
 
 
 @pytest.mark.parametrize(("cool_down_s", "count"), [(600, 1), (10, 2)])

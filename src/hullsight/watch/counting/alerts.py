@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from hullsight.watch.counting.casebook import Casebook
 from hullsight.watch.counting.photos import Shot
 from hullsight.watch.counting.suspects import Look, Suspect
-from hullsight.watch.counting.tally import NEAR_S, is_one_hull
+from hullsight.watch.counting.tally import NEAR_S, are_far_apart, is_one_hull
 from hullsight.watch.counting.track_events import TrackEvents
 from hullsight.watch.events.event import EventKind, Record
 
@@ -82,6 +82,7 @@ class CameraAlerts:
             and other.case
             and other.case.has_alerted
             and look.time_s - other.case.there_s <= NEAR_S
+            and not are_far_apart(vessel.course, look.vessel.course)
             and is_one_hull(vessel.course, look.vessel.course, look.time_s)
             for vessel, suspects in self._suspects.items()
         )

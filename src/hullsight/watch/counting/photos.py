@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import truediv
 
 import numpy as np
 
@@ -27,8 +28,9 @@ class Shot:
 
     def shares(self) -> Box:
         """The box as events hold it: in shares of the picture's sides."""
-        shares = np.divide(self.track.xyxy, self.tracked.frame.shape * 2)
-        return tuple(shares.clip(0, 1).round(4).tolist())
+        shares = map(truediv, self.track.xyxy, self.tracked.frame.shape * 2)
+        left, top, right, bottom = (round(min(max(it, 0.0), 1.0), 4) for it in shares)
+        return left, top, right, bottom
 
     def photo(self) -> bytes:
         """The vessel with some of its surroundings."""

@@ -36,6 +36,9 @@ LONG_SHIP = 0.4
 """In picture widths. A shorter ship is boxed whole or not at all."""
 BARE_HULL, WHEELHOUSE = 5.5, 1.3
 """A barge's hold is this many times longer than high, and its wheelhouse this much higher."""
+FAR = 1.5
+"""In the sum of two boxes' sides. The parts of one hull lie within 1."""
+_SAME_MOMENT_S = 2.0
 
 
 class Tally:
@@ -103,6 +106,18 @@ class _CoursePart:
         nearest = np.abs(self.times_s - time_s).argsort()[:7]
         boxes = self.boxes[nearest] + (time_s - self.times_s[nearest, None]) * np.tile(velocity, 2)
         return np.diagonal(np.quantile(boxes, (0.2, 0.5, 0.8, 0.5), axis=0))
+
+
+def are_far_apart(one: Course, two: Course) -> bool:
+    """Whether they were, when last seen together. It is far quicker than `is_one_hull`."""
+    last, other = one.points[-1], two.points[-1]
+    if last.time_s > other.time_s:
+        return are_far_apart(two, one)
+    then = next((it for it in reversed(two.points) if it.time_s <= last.time_s), None)
+    if not then or last.time_s - then.time_s > _SAME_MOMENT_S:
+        return False
+    lengths, heights = last.length + then.length, sum(it.box[3] - it.box[1] for it in (last, then))
+    return abs(last.x - then.x) > FAR * lengths or abs(last.y - then.y) > FAR * heights
 
 
 def is_one_hull(earlier: Course, later: Course, near_s: float) -> bool:
