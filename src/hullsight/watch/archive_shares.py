@@ -5,9 +5,11 @@ times lie within it. A vessel that sails from one share into the next is thus fo
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
@@ -64,21 +66,22 @@ def file_length_s(camera: CameraSettings, file: Recording) -> float | None:
 
 def into_shares(placed: Sequence[tuple[Recording, Placement]], from_s: float) -> Iterator[Share]:
     """They cover all time from `from_s` on that has footage."""
-    end_s = max((place.end_s for _, place in placed), default=-math.inf)
-    start_s = from_s
+    by_start = sorted(range(len(placed)), key=lambda number: placed[number][1].start_s)
+    starts_s = [placed[number][1].start_s for number in by_start]
+    reaches_s = list(accumulate((placed[number][1].end_s for number in by_start), max))
+    ends_s = sorted(place.end_s for _, place in placed)
+    start_s, end_s = from_s, max(ends_s, default=-math.inf)
     while start_s < end_s:
-        first_s = min(max(place.start_s, start_s) for _, place in placed if place.end_s > start_s)
-        until_s = first_s + SHARE_S
+        until_s = max(starts_s[bisect_right(reaches_s, start_s)], start_s) + SHARE_S
         # Each plays the footage on either side, however far off, to learn of the gap between.
-        before_s = (min(place.end_s, start_s) for _, place in placed if place.start_s < start_s)
-        played_s = max(before_s, default=start_s) - MARGIN_S, until_s + MARGIN_S
-        near = [
-            number
-            for number, (_, place) in enumerate(placed)
-            if place.end_s >= played_s[0] and place.start_s < played_s[1]
-        ]
-        files = [replace(it, start_s=place.start_s) for it, place in placed[near[0] : near[-1] + 2]]
-        done = sum(place.end_s <= until_s for _, place in placed) / len(placed)
+        earlier = bisect_left(starts_s, start_s)
+        before_s = min(reaches_s[earlier - 1], start_s) if earlier else start_s
+        played_s = before_s - MARGIN_S, until_s + MARGIN_S
+        near = by_start[bisect_left(reaches_s, played_s[0]) : bisect_left(starts_s, played_s[1])]
+        near = sorted(number for number in near if placed[number][1].end_s >= played_s[0])
+        played = placed[near[0] : near[-1] + 2]
+        files = [replace(it, start_s=place.start_s) for it, place in played]
+        done = bisect_right(ends_s, until_s) / len(placed)
         yield Share(files, start_s, until_s if until_s < end_s else math.inf, played_s, done)
         start_s = until_s
 

@@ -54,6 +54,8 @@ class Sampler:
             slots, until_s = sampling.kept_slots(name, self._shelf.ids()), time.time() - SETTLED_S
         elif camera.thread.is_alive():
             until_s = camera.snapshot.utc_s - SETTLED_S if camera.snapshot else -math.inf
+        if at_s is not None:
+            slots = [sampling.slot_of(at_s)]
         stretches = sampling.unchecked_stretches(self._service.store, name, slots, until_s)
         present = camera.detector.model_id, camera.counting_settings
         for stretch in sorted(stretches, key=lambda it: it.counted_with != present):

@@ -2,8 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import pairwise
 
@@ -44,7 +43,7 @@ def slot_of(time_s: float) -> int:
 def unchecked_stretches(
     store: Database, camera: str, slots: list[int] | None = None, until_s: float = math.inf
 ) -> list[Stretch]:
-    """List the counted parts of all slots, or of those given, in the order to check them in.
+    """List the counted parts of all slots, or of the sorted `slots`, in the order to check them in.
 
     The order is random but fixed, so nobody can draw again until an easy stretch comes.
     """
@@ -80,12 +79,15 @@ def _counted_times(store: Database, camera: str) -> Iterator[Stretch]:
 
 
 def _in_slots(counted: Stretch, slots: list[int] | None) -> Iterator[Stretch]:
-    within = range(slot_of(counted.start_s), slot_of(counted.end_s) + 1)
-    for slot in within if slots is None else filter(within.__contains__, slots):
+    first, stop = slot_of(counted.start_s), slot_of(counted.end_s) + 1
+    within: Sequence[int] = range(first, stop)
+    if slots is not None:
+        within = slots[bisect_left(slots, first) : bisect_left(slots, stop)]
+    for slot in within:
         start_s = max(counted.start_s, slot * STRETCH_S)
         end_s = min(counted.end_s, (slot + 1) * STRETCH_S)
         if end_s - start_s >= SHORTEST_S:
-            yield replace(counted, start_s=start_s, end_s=end_s)
+            yield Stretch(counted.camera, start_s, end_s, counted.model, counted.settings)
 
 
 def _lot(*names: object) -> int:

@@ -53,7 +53,7 @@ def withdraw(
         "UPDATE stretches SET end_s = :start_s, ended_by = 'the file ended' "
         "WHERE camera = :camera AND start_s < :start_s AND end_s > :start_s",
         "DELETE FROM played_files "
-        "WHERE camera = :camera AND start_s >= :start_s AND end_s <= :end_s",
+        "WHERE camera = :camera AND start_s BETWEEN :start_s AND :end_s AND end_s <= :end_s",
         "INSERT OR IGNORE INTO model_spans SELECT camera, :end_s, end_s, model, settings "
         "FROM model_spans WHERE camera = :camera AND start_s < :end_s AND end_s > :end_s",
         "DELETE FROM model_spans "
