@@ -32,7 +32,7 @@ from tests.support.graphs import our_model
 from tests.support.rig import LINE
 
 CAMERA = "camera 0"
-RECORDING_S, CYCLE = 2, 20
+RECORDING_S, CYCLE = 2, 100
 RNG = np.random.default_rng(0)
 
 
@@ -50,18 +50,18 @@ def colour_model(path: Path) -> None:
 
 @kept()
 def _scenes(folder: Path) -> None:
-    """A red boat crosses in the first five."""
+    """A red boat crosses in the first ten."""
     folder.mkdir()
     for number in range(CYCLE):
-        pictures = [water() for _ in range(4)]
-        for step, pixels in enumerate(pictures, 4 * number):
+        pictures = [water() for _ in range(RECORDING_S)]
+        for step, pixels in enumerate(pictures, RECORDING_S * number):
             pixels[40:50, 5 * step + 4 : 5 * step + 24] = (255, 0, 0) if step < 20 else 0
-        write_clip(folder / f"{number}.mp4", pictures, range(0, 1000 * RECORDING_S, 500))
+        write_clip(folder / f"{number}.mp4", pictures, range(0, 1000 * RECORDING_S, 1000))
 
 
 @kept()
 def recordings(folder: Path, count: int) -> None:
-    """They follow on one another, and every twentieth holds a passage."""
+    """They follow on one another, and one in `CYCLE` holds a passage."""
     folder.mkdir()
     for number in range(count):
         start = datetime.fromtimestamp(START_S + number * RECORDING_S, UTC)
@@ -95,9 +95,9 @@ def year_site(folder: Path, passages: int) -> None:
         fill(store, passages)
         with store.writing() as connection:
             connection.execute(
-                "INSERT INTO events (id, kind, time_s, camera, place, label, rule, ais_status, "
-                "hour_s, day_s, stored_s, false_alarm) SELECT -seq, 'alert', time_s, camera, place, "
-                "label, 'rule ' || (seq % 7), ais_status, hour_s, day_s, stored_s, 0 "
+                "INSERT INTO events (id, kind, time_s, camera, label, rule, ais_status, hour_s, "
+                "day_s, stored_s, false_alarm) SELECT -seq, 'alert', time_s, camera, label, "
+                "'rule ' || (seq % 7), ais_status, hour_s, day_s, stored_s, 0 "
                 "FROM passages WHERE seq % 10 = 0"
             )
             connection.execute(
