@@ -64,8 +64,8 @@ def classifier_of(
     table: Table, taught: list[str], scene: str, day: str, rng: np.random.Generator
 ) -> Classifier:
     chosen = np.concatenate([examples_of(table, it, scene, day, rng) for it in taught])
-    labels, usual = table.labels[chosen].tolist(), set(table.model_labels[chosen])
-    return Classifier(list(table.stills[chosen]), labels, usual)
+    labels, model_labels = table.labels[chosen].tolist(), table.model_labels[chosen].tolist()
+    return Classifier(list(table.stills[chosen]), labels, model_labels)
 
 
 def trial(

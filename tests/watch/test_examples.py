@@ -201,11 +201,12 @@ def test_earlier_passages_can_be_renamed_and_get_their_names_back(store):
 def test_many_types_lower_the_limit_but_not_for_a_kind_of_vessel_that_no_example_was():
     axes, names = np.eye(7), [f"type {number}" for number in range(6)]
     faintly_like_the_first = 0.28 * axes[0] + 0.96 * axes[6]
-    six = Classifier([*axes[:6]] * 3, names * 3, usual={"cargo"})
+    six = Classifier([*axes[:6]] * 3, names * 3, [*["cargo"] * 5, "fishing"] * 3)
     assert six.name(faintly_like_the_first, "cargo") == "type 0"
     assert six.name(faintly_like_the_first, "sailing") is None
+    assert six.name(faintly_like_the_first, "fishing") is None  # Only another type's were that.
     assert six.name(axes[0], "sailing") == "type 0"
-    one = Classifier([axes[0]] * 3, names[:1] * 3, usual={"cargo"})
+    one = Classifier([axes[0]] * 3, names[:1] * 3, ["cargo"] * 3)
     assert one.name(faintly_like_the_first, "cargo") is None
 
 

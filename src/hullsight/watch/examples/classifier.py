@@ -1,7 +1,7 @@
 """Names a vessel after the nearest type's prototype, if that is near enough."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,16 +21,24 @@ def ready_types(labels: Sequence[str]) -> set[str]:
 
 class Classifier:
     def __init__(
-        self, embeddings: Sequence[Floats], labels: Sequence[str], usual: Collection[str] = ()
+        self,
+        embeddings: Sequence[Floats],
+        labels: Sequence[str],
+        model_labels: Sequence[str | None] = (),
     ) -> None:
-        """The limit falls only for vessels that the model gives one of the `usual` types."""
+        """`model_labels` are what the model took the examples for.
+
+        A type's limit falls only for a vessel that the model takes for what it took one of that
+        type's examples for.
+        """
         self._labels, self._ready = sorted(set(labels)), ready_types(labels)
         members = np.array(self._labels)[:, None] == labels
         self._prototypes = unit(members @ np.array(embeddings))
-        self._usual, self._lowered = usual, min(LIKENESS[: max(len(self._ready), 1)])
+        self._usual = {pair for pair in zip(labels, model_labels, strict=False) if all(pair)}
+        self._lowered = min(LIKENESS[: max(len(self._ready), 1)])
 
     def name(self, embedding: Floats, model_label: str | None = None) -> str | None:
         likenesses = self._prototypes @ embedding
         label = self._labels[likenesses.argmax()]
-        needed = self._lowered if model_label in self._usual else LIKENESS[0]
+        needed = self._lowered if (label, model_label) in self._usual else LIKENESS[0]
         return label if likenesses.max() >= needed and label in self._ready else None

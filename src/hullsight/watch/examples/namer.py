@@ -85,5 +85,5 @@ class Namer:
         kept = [it for it in examples if it.passage in self._embeddings]
         embeddings = [self._embeddings[it.passage] for it in kept]
         # However many types AIS gives, the small craft that carry none are of other types.
-        usual = {it.model_label for it in kept if it.model_label and source != "ais"}
-        return Classifier(embeddings, [it.label for it in kept], usual) if kept else None
+        model_labels = [it.model_label for it in kept if source != "ais"]
+        return Classifier(embeddings, [it.label for it in kept], model_labels) if kept else None
