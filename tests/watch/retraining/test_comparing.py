@@ -5,11 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hullsight.datasets.dataset import Sample
+from hullsight.inference.detector import Detector
 from hullsight.watch.events.event import Event, EventKind
 from hullsight.watch.retraining.holdout import hold_out
 from hullsight.watch.retraining.record import Errors
-from hullsight.watch.retraining.replay import judge
+from hullsight.watch.retraining.replay import Replay, judge
+from hullsight.watch.site.layout import Line
+from hullsight.watch.site.settings import CameraSettings
 from hullsight.watch.store.checks import Check, CheckedPassage
+from tests.support.graphs import typed_model
+from tests.support.recordings import record
 
 
 def frame(time_s, is_complete=True):
@@ -72,3 +77,13 @@ def test_counts_are_judged_by_line_direction_and_time():
     assert errors(*right, (230, "mouth", "left")) == Errors()
     assert errors(*right, (145, "mouth", "left"), (190, "mouth", "right")) == Errors(false=2)
     assert errors((150, "bridge", "left"), (105, "mouth", "right")) == Errors(missed=3, false=2)
+
+
+def test_a_type_that_the_site_leaves_out_is_no_false_passage(tmp_path):
+    [video] = record(tmp_path, (0, 10))  # A red boat, which is a cargo ship.
+    lines = (Line(name="mouth", points=((0.5, 0), (0.5, 1))),)
+    empty = Check("north", 0, 10, None, light="day", lines=lines, checked_s=0, passages=())
+    camera, model = CameraSettings(name="north", source="-"), typed_model(tmp_path / "m.onnx")
+    for only, false in ("cargo", 1), ("tanker", 0):
+        errors = Replay(empty, video, 0).errors(camera, Detector(model, only=[only]))
+        assert errors == Errors(false=false)

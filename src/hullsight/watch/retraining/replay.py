@@ -36,11 +36,13 @@ class Replay:
         counter = EventCounter(camera.model_copy(update={"lines": self.check.lines}))
         video = VideoTracker(detector, fixed_camera=True)
         video.masks, video.smallest_px = Masks(camera.water, camera.ignore), camera.smallest_px
+        counter.type_filter.only = video.only
         every_s, records = 1 / camera.detections_per_second, []
         for frame in sample_video(self.video, every_s, 1, pixel_aspect=camera.pixel_aspect):
-            timed = replace(frame, utc_s=self.video_start_s + frame.time_s)
-            records += counter.update(video.update(timed))
-        events = [record.event for record in records + counter.finish("the stretch ended")]
+            tracked = video.update(replace(frame, utc_s=self.video_start_s + frame.time_s))
+            records += counter.wanted(counter.update(tracked), tracked.tracks)
+        records += counter.wanted(counter.finish("the stretch ended"), [])
+        events = [record.event for record in records]
         kinds = EventKind.CROSSED, EventKind.REVISED
         latest = {event.revises or event.id: event for event in events if event.kind in kinds}
         return [passage for passage in latest.values() if not passage.false_alarm]
