@@ -183,3 +183,18 @@ def test_the_page_edits_rules_and_shows_and_acknowledges_alerts(console):
         expect(page.locator(".rules li")).to_have_count(1)
     assert [rule.name for rule in console.service.site.rules] == [MARKUP]
     assert not faults
+
+
+@needs("chromium")
+def test_the_page_keeps_a_rules_type_that_has_lost_its_examples(console):
+    client, [passage] = console.client, console.play()
+    client.patch(f"/passages/{passage.id}", json={"label": "tug"})
+    client.put("/rules", json={"rules": [LINGERING | {"types": ["tug"]}]})
+    client.delete("/examples", params={"label": "tug"}).raise_for_status()
+    with chromium() as browser:
+        (page := browser.new_page()).goto(f"{console.url}/#/alerts")
+        page.get_by_role("button", name="Change Lingering").click()
+        page.get_by_label("In the zone for").fill("2")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("dialog")).to_have_count(0, timeout=20_000)
+    assert [(it.types, it.in_zone_s) for it in console.service.site.rules] == [(("tug",), 120)]

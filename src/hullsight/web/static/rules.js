@@ -77,6 +77,7 @@ const minutes = (seconds) => (seconds === undefined ? undefined : +(seconds / 60
 const listed = (input, between) =>
   input.value.split(between).map((each) => each.trim()).filter(Boolean);
 const common = (lists) => (lists[0] ?? []).filter((it) => lists.every((list) => list.includes(it)));
+const hasType = (types, type) => types.some((it) => it.toLowerCase() === type.toLowerCase());
 
 /** Offer pairs of a value and its text, and keep what was chosen if it is among them. */
 function reoffer(select, choices, chosen) {
@@ -135,8 +136,10 @@ function ruleForm(old, known, save) {
     const [kind, shape] = target();
     const ways = kind === "line" ? common(chosen.map((it) => it.lines[shape])) : [];
     reoffer(direction, [["", "Either"], ...ways.map((it) => [it, it])], wanted.way);
-    const isWanted = (type) => wanted.types.some((it) => it.toLowerCase() === type.toLowerCase());
-    const boxes = common(chosen.map((it) => it.types)).map((it) => choice(it, isWanted(it)));
+    // A type that has lost its examples stays, or the rule would take every type once it is saved.
+    const given = common(chosen.map((it) => it.types));
+    const offered = [...given, ...rule.types.filter((it) => !hasType(given, it))];
+    const boxes = offered.map((it) => choice(it, hasType(wanted.types, it)));
     fill(types, el("legend", "Only these types"), boxes);
     [vessel.hidden, blind.hidden] = [kind === "blind", kind !== "blind"];
     [way.hidden, stay.hidden] = [kind !== "line", kind !== "zone"];
