@@ -13,7 +13,6 @@ from threading import Event as Signal
 from zoneinfo import ZoneInfo
 
 from hullsight.core.files import refuse_existing, require_folder, write_file
-from hullsight.core.spreadsheet import write_csv
 from hullsight.media.recordings import UntimedError, find_files
 from hullsight.media.sources import check_apart
 from hullsight.watch.clips.shelf import clip_files
@@ -26,7 +25,7 @@ from hullsight.watch.count_site import (
     to_site,
     to_toml,
 )
-from hullsight.watch.listing import Listing, list_passages, save_photos
+from hullsight.watch.listing import PHOTOS, TABLE, Listing, list_passages, write_passages
 from hullsight.watch.recorded_camera import RecordedCamera, find_recordings
 from hullsight.watch.service import Service, open_detector, running_service
 from hullsight.watch.site.clips import ClipSettings
@@ -38,7 +37,7 @@ from hullsight.watch.store.store import Store
 
 log = logging.getLogger(__name__)
 
-SITE_FILE, STORE, TABLE, PHOTOS = "site.toml", "passages.db", "passages.csv", "photos"
+SITE_FILE, STORE = "site.toml", "passages.db"
 _RESULTS = (f"{STORE}-wal", f"{STORE}-shm", STORE, TABLE, f"{PHOTOS}/????-??-??T??????Z-*.jpg")
 _STEADY_AFTER_S = 3.0
 """Until then, the speed says little of the time that is left."""
@@ -93,13 +92,12 @@ def count_recordings(
             tables["cameras"][0]["start"] = datetime.fromtimestamp(0, UTC)
             site = to_site(tables, folder)
             files = find_recordings(site.cameras[0], site.time_zone, groups)
-        if not out:  # Nobody could label them.
-            site = site.model_copy(update={"keep_frames_mb": 0})
         name, detector = site.cameras[0].name, open_detector(site)
         if out:
             _prepare(out, tables, overwrite)
-        else:
-            site = site.model_copy(update={"clips": ClipSettings(enabled=False)})
+        else:  # Nobody could watch the clips, or label the frames.
+            unkept = {"clips": ClipSettings(enabled=False), "keep_frames_mb": 0}
+            site = site.model_copy(update=unkept)
         with (
             stoppable() as stopping,
             running_service(
@@ -174,15 +172,12 @@ def _reporter(
 
 
 def _results(store: Store, camera: RecordedCamera, out: Path | None) -> Count:
-    listing, name = list_passages(store, EventQuery()), camera.settings.name
-    rows = list(save_photos(store, listing.rows, out / PHOTOS) if out else listing.rows)
-    listing = replace(listing, rows=rows)
-    if out:
-        write_csv(out / TABLE, listing.columns, listing.csv_rows)
+    listing = write_passages(store, out) if out else list_passages(store, EventQuery())
+    name = camera.settings.name
     first_s, last_s = known_cameras(store).get(name, (0, 0))
     gaps_s = [it.end_s - it.start_s for it in find_outages(store, name) if it.end_s is not None]
     return Count(
-        passages=listing,
+        passages=replace(listing, rows=list(listing.rows)),
         seen_s=last_s - first_s - sum(gaps_s),
         gaps_s=gaps_s,
         overlap_s=camera.playback.overlap_s,

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -13,19 +13,17 @@ import numpy as np
 from hullsight.core.arrays import Pixels
 from hullsight.core.detections import Detections
 from hullsight.core.files import refuse_existing
-from hullsight.core.spreadsheet import csv_lines
 from hullsight.media.drawing import draw_caption, draw_detections
 from hullsight.media.images import write_image
 from hullsight.media.video_writer import writing_video
 from hullsight.synthetic.clip import DEMO_SECONDS, DEMO_VESSELS, harbour_clip
 from hullsight.watch.clips.shelf import clip_files
 from hullsight.watch.events.event import EventKind, Record
-from hullsight.watch.listing import Listing, list_passages, save_photos
+from hullsight.watch.listing import PHOTOS, TABLE, Listing, write_passages
 from hullsight.watch.service import open_detector, running_service
 from hullsight.watch.site.layout import Line
 from hullsight.watch.site.load import parse_site
 from hullsight.watch.status import Snapshot
-from hullsight.watch.store.query import EventQuery
 from hullsight.watch.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -47,7 +45,7 @@ points = [[0.5, 0.38], [0.5, 1.0]]
 directions = {{ right = "inbound", left = "outbound" }}
 """
 _OUTPUTS = (
-    "site.toml", "harbour.mp4", "annotated.mp4", "annotated.jpg", "passages.csv", "photos",
+    "site.toml", "harbour.mp4", "annotated.mp4", "annotated.jpg", TABLE, PHOTOS,
     "passages.db", "passages.db-wal", "passages.db-shm",
 )  # fmt: skip
 _WHITE = (255, 255, 255)
@@ -76,12 +74,7 @@ def run_demo(out: Path, model: Path | None = None, overwrite: bool = False) -> L
             service.wait()
 
     with closing(Store(site.store)) as store:
-        listing = list_passages(store, EventQuery())
-        listing = replace(listing, rows=list(save_photos(store, listing.rows, out / "photos")))
-    (out / "passages.csv").write_text(
-        "".join(csv_lines(listing.columns, listing.csv_rows)), "utf-8", newline=""
-    )
-    return listing
+        return write_passages(store, out)
 
 
 def _clear(out: Path, overwrite: bool) -> None:

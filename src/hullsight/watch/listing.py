@@ -4,7 +4,7 @@ import logging
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from itertools import chain, groupby, repeat
 from pathlib import Path
@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 
 from hullsight.core.errors import InputError
 from hullsight.core.files import replacing
+from hullsight.core.spreadsheet import write_csv
 from hullsight.watch.checking.accuracy import Accuracy, measure_accuracy
 from hullsight.watch.checking.rates import Rate
 from hullsight.watch.events.event import PASSAGE_COLUMNS, Event, with_local_time
@@ -32,6 +33,7 @@ from hullsight.watch.store.store import Store
 log = logging.getLogger(__name__)
 
 ListingRow = dict[str, Any]
+TABLE, PHOTOS = "passages.csv", "photos"
 _EVENT_COLUMNS = ("time", "camera", "kind", "place", "label", "detail")
 _BRIEF_COLUMNS = (*PASSAGE_COLUMNS[:6], "mmsi", "name", "speed_kn", "length_m")
 _ACCURACY_COLUMNS = (
@@ -196,6 +198,14 @@ def save_photos(store: Store, rows: Iterable[ListingRow], folder: Path) -> Itera
             with replacing(folder / f"{stamp}Z-{row['id']}.jpg") as scratch:
                 scratch.write_bytes(photo)
         yield row
+
+
+def write_passages(store: Store, folder: Path) -> Listing:
+    """Write all passages into a folder, as a table and as photos, and return them."""
+    listing = list_passages(store, EventQuery())
+    listing = replace(listing, rows=list(save_photos(store, listing.rows, folder / PHOTOS)))
+    write_csv(folder / TABLE, listing.columns, listing.csv_rows)
+    return listing
 
 
 def check_names(store: Store, query: EventQuery, of_passages: bool) -> None:

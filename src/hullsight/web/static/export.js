@@ -1,7 +1,7 @@
 // Downloading what people have taught, as a data set.
 
 import { download } from "./api.js";
-import { button, el, toast } from "./dom.js";
+import { button, toast } from "./dom.js";
 
 export function exportButton() {
   const title = "All labelled frames and corrected passages, as a data set to train on";

@@ -61,7 +61,7 @@ export function playerPlace(camera, player, path) {
 }
 
 /** Add one at any time, which is typed or found in the video. It may start from a `passage`. */
-export async function showMissed(onAdded, passage) {
+async function showMissed(onAdded, passage) {
   const cameras = await get("checks/cameras");
   const names = Object.keys(cameras).filter((name) => Object.keys(cameras[name].lines).length);
   if (!names.length) return toast("No camera has a line yet. Draw one under Live.");

@@ -11,10 +11,10 @@ const LONGEST_GLIDE_S = 3;
 
 /**
  * `path` is "clips/ID" or "footage/CAMERA/START/END". Times are Unix seconds.
- * `fallback` is shown in its place if there is no clip, and `tracks: false` hides the boxes.
+ * `fallback` is shown in its place if there is no clip.
  */
 export function clipPlayer(path, options = {}) {
-  const { tracks = true, autoplay = true, speed = 1, fallback, ontime, onended } = options;
+  const { autoplay = true, speed = 1, fallback, ontime, onended } = options;
   let clip = null;
   let wanted = null; // A time that was asked for before the video could go there.
 
@@ -50,7 +50,7 @@ export function clipPlayer(path, options = {}) {
   function draw() {
     const time = now();
     fill(stamp, moment(time * 1000));
-    if (tracks) fill(moving, drawTracks(clip, time));
+    fill(moving, drawTracks(clip, time));
     bar.value = time;
     bar.ariaValueText = moment(time * 1000);
     ontime?.(time);
