@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from collections import ChainMap
 from contextlib import closing
 
 import numpy as np
@@ -20,6 +21,7 @@ from tests.watch.test_service import CAMERA, START_S, run
 pytestmark = pytest.mark.slow
 
 WATER = [dim_harbour() for _ in range(37)]
+NOISE = np.random.default_rng(0).integers(0, 4, (7, 360, 640, 1), np.uint8)
 
 
 def scene(seconds, boats):
@@ -54,9 +56,69 @@ def test_a_boat_in_view_for_four_seconds_is_counted_as_from_every_frame(tmp_path
     whole, expected, _ = counted(tmp_path / "all", pictures, "skim_s = 0", **coding)
     assert expected == [("red", "right", pytest.approx(25.2, abs=0.1))]
     assert passages == [("red", "right", pytest.approx(expected[0][2], abs=0.01))]
-    assert (whole.frames_decoded, whole.frames_detected) == (500, 100)
+    assert whole.frames_decoded == 500
+    assert whole.frames_detected == {"300": 100, "33": 106}.get(coding.get("g"), 100)
     assert status.frames_detected < 75
     assert outages(tmp_path / "skim") == []
+
+
+def voyage(rng, colour, waterline, from_s):
+    """A boat that is in view for 1 to 6 s. It may come and go in mid-picture, as at a splice."""
+    length, seconds = rng.integers(45, 80), rng.choice([1.4, 1.8, 2, 2.2, 2.4, 6])
+    way = rng.choice([-1, 1]) * min(length * seconds * rng.uniform(1, 1.5), 256)
+    start_s = from_s + rng.uniform(0, 4)
+
+    def box(time_s):
+        share = (time_s - start_s) / seconds
+        left = round(128 + way * (share - 0.5) - length / 2)
+        xyxy = max(left, 0), waterline - 14, left + length, waterline
+        return {colour: xyxy} if 0 <= share <= 1 else {}
+
+    return box
+
+
+@pytest.mark.parametrize(("seed", "group"), list(enumerate([20, 20, 4, 10, 25, 33, 100, 900])))
+def test_any_traffic_gives_the_passages_of_decoding_everything(tmp_path, seed, group):
+    rng = np.random.default_rng(seed)
+    boats = [voyage(rng, "red", 100, 15), voyage(rng, "blue", 122, 40), voyage(rng, "red", 110, 65)]
+    boats += [swaying] * (seed % 2)
+    pictures = scene(78, lambda time_s: dict(ChainMap(*(boat(time_s) for boat in boats))))
+    coding = {"g": str(group), "bf": str(rng.choice([0, 2]))}
+    top = f"threads = {rng.integers(1, 3)}"
+    status, passages, _ = counted(tmp_path / "skim", pictures, "", top, **coding)
+    whole, expected, _ = counted(tmp_path / "all", pictures, "skim_s = 0", **coding)
+    assert expected
+    assert passages == [(*it[:2], pytest.approx(it[2], abs=0.01)) for it in expected]
+    assert status.frames_detected < whole.frames_detected
+
+
+@pytest.mark.parametrize("first_s", [20.5, 21, 21.5, 22])
+@pytest.mark.parametrize("group", [20, 300])
+def test_a_boat_in_only_four_frames_is_counted_wherever_they_fall(tmp_path, first_s, group):
+    def boats(time_s):
+        return crossing(time_s, first_s + 0.75, 70) if -0.1 < time_s - first_s < 1.6 else {}
+
+    passages = counted(tmp_path, scene(28, boats), g=str(group))[1]
+    assert passages == [("red", "right", pytest.approx(first_s + 0.75, abs=0.1))]
+
+
+def speck_scene(speed):
+    """From 20 s on, something 12 pixels long is in a still view of 640."""
+    view = dim_harbour(640, 360)
+
+    def shown(time_s):
+        left = round(260 + speed * (time_s - 20))
+        speck = {"red": (left, 200, left + 12, 208)} if time_s >= 19 and left > 0 else {}
+        return np.maximum(view + NOISE[round(time_s * 10) % 7], picture(640, 360, **speck))
+
+    return [shown(n / 10) for n in range(300)]
+
+
+def test_a_bird_wakes_nothing_and_a_boat_of_its_size_is_counted(tmp_path):
+    status, passages, _ = counted(tmp_path / "bird", speck_scene(speed=250))
+    assert (passages, status.frames_detected) == ([], 25 + 9)  # Awake for 12 s, and then glances.
+    passages = counted(tmp_path / "boat", speck_scene(speed=15))[1]
+    assert passages == [("red", "right", pytest.approx(23.6, abs=0.2))]
 
 
 def test_a_moored_boat_lets_the_camera_doze_and_is_seen_to_leave(tmp_path):

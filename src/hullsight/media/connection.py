@@ -102,17 +102,22 @@ class Connection:
                 return
 
     def _frames(self, decoder: VideoDecoder, packet: "VideoPacket | None") -> Iterator[AnyFrame]:
-        """The stream is decoded as it comes until it has shown that it need not be."""
-        if packet and packet.is_keyframe:
+        """The stream is decoded as it comes until a key frame has shown that it need not be."""
+        is_key = bool(packet and packet.is_keyframe)
+        if is_key:
             self._key_frames += 1
+            self._group = self._new_group(decoder)
+        raws = [] if self._group and packet else decoder.decode(packet)
+        for raw in raws:
+            if raw.key_frame:
+                self._starts_afresh = is_fresh_start(raw)
+        if is_key and not self._group:
             self._group = self._new_group(decoder)
         if self._group and packet:
             yield self._group.add(packet, next(self._indices), self._time_s(packet.pts))
-            return
-        for raw in decoder.decode(packet):
-            if raw.key_frame:
-                self._starts_afresh = is_fresh_start(raw)
-            yield decoder.frame(raw, next(self._indices), self._time_s(raw.pts))
+        else:
+            for raw in raws:
+                yield decoder.frame(raw, next(self._indices), self._time_s(raw.pts))
 
     def _new_group(self, decoder: VideoDecoder) -> PacketGroup | None:
         coding = self._coding

@@ -32,9 +32,10 @@ _MAX_BERTHS = 3000
 class Berths:
     """The places where boxes have stayed. A boat may sway in one, or be found only now and then."""
 
-    def __init__(self) -> None:
-        self._xyxy = np.zeros((0, 4))
-        self._first_s, self._last_s = np.zeros((2, 0))
+    def __init__(self, xyxy: Floats, time_s: float) -> None:
+        """What is there at the start is taken to have lain there."""
+        self._xyxy, self._last_s = xyxy, np.full(len(xyxy), time_s)
+        self._first_s = self._last_s - STILL_S
 
     def holds(self, xyxy: Floats) -> Bools:
         lasting = self._xyxy[self._last_s - self._first_s >= STILL_S]
@@ -59,20 +60,18 @@ class Lookout:
     not, as water always moves: the sharp pass looks at it, and gives a box if it is a vessel.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, starts_alert: bool) -> None:
+        self._starts_alert = starts_alert
         self.alert_until_s = math.inf
         """Until this time, by the frames' clock, every frame is wanted."""
-        self._berths = Berths()
+        self._berths = Berths(np.zeros((0, 4)), 0)
         self._earlier: deque[_EarlierPicture] = deque(maxlen=2)
         self._judged_s = -math.inf
 
-    def stirs(self, frame: DecodedFrame, xyxy: Floats, time_s: float) -> bool:
-        """Judge the boxes of a frame that the tracker has not had yet."""
-        if is_stirring := bool(len(self._stirring(frame, xyxy))):
-            self.alert(time_s, BOX_ALERT_S)
-        else:
-            self._judged_s = time_s
-        return is_stirring
+    def judge(self, frame: DecodedFrame, xyxy: Floats, time_s: float) -> Floats:
+        """The boxes that stir in a frame that the tracker has not had. The caller may `alert`."""
+        self._judged_s = time_s
+        return self._stirring(frame, xyxy)
 
     def alert(self, time_s: float, seconds: float = BOX_ALERT_S) -> None:
         self.alert_until_s = max(self.alert_until_s, time_s + seconds)
@@ -83,9 +82,9 @@ class Lookout:
         xyxy = np.vstack([tracked.confident.xyxy, tracked.faint.xyxy])
         last = self._earlier[-1] if self._earlier else None
         if not last or last.frame.shape != frame.shape or time_s < last.time_s:
-            self._berths, self._judged_s = Berths(), time_s
+            self._berths, self._judged_s = Berths(_with_sway(xyxy, frame), time_s), time_s
             self._earlier.clear()
-            self.alert_until_s = time_s + VESSEL_ALERT_S
+            self.alert_until_s = time_s + VESSEL_ALERT_S * self._starts_alert
         is_alert = self.alert_until_s - time_s >= _JUDGED_EVERY_S
         if time_s - self._judged_s >= _JUDGED_EVERY_S * is_alert and time_s != self._judged_s:
             self._judged_s = time_s

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import starmap
 
@@ -53,6 +53,12 @@ class WholePass:
     frame: DecodedFrame
     found: Detections
     detector: Detector
+    sharpened: Detections | None = None
+    """With the sharp pass, where a glance has made it already."""
+
+    @property
+    def best(self) -> Detections:
+        return self.found if self.sharpened is None else self.sharpened
 
 
 class VideoTracker:
@@ -77,8 +83,6 @@ class VideoTracker:
         """The time that `update` has spent in detecting."""
         self._given: Detector | None = None
         self._view = ViewState.STEADY
-        self._glanced: tuple[DecodedFrame, Detections] | None = None
-        """So that the sharp pass of a glance is not made again, if that frame is tracked next."""
         self.use(detector)
 
     def use(self, detector: Detector) -> None:
@@ -99,23 +103,23 @@ class VideoTracker:
 
     def update(self, frame: DecodedFrame, whole: WholePass | None = None) -> TrackedFrame:
         """Take the next frame, with its `whole_pass` if that has been made."""
-        return self._track(frame, self._found(frame, whole))
+        whole = self._usable(frame, whole)
+        return self._track(frame, whole.found, whole.sharpened)
 
-    def glance(self, whole: WholePass) -> Floats | None:
-        """The boxes in a later frame, or None if its view is to be judged by those before it.
+    def glance(self, frame: DecodedFrame, whole: WholePass | None) -> WholePass | None:
+        """All boxes in a later frame, or None if its view is to be judged by those before it.
 
         Those may still be given to `update`, since no track is changed.
         """
-        frame, time_s = whole.frame, _time_s(whole.frame)
-        found = self._found(frame, whole)
+        whole, time_s = self._usable(frame, whole), _time_s(frame)
         if frame.shape != self._shape or self.sight.would_change(
-            frame, *self._afloat(found), time_s
+            frame, *self._afloat(whole.found), time_s
         ):
             return None
-        if self._detector.allows_sharp_pass and self._view is ViewState.STEADY:
-            found = self._with_sharp_pass(frame, found, time_s, is_glance=True)
-            self._glanced = frame, found
-        return self.masks.apply(found, frame.shape).xyxy
+        if whole.sharpened is None and self._has_sharp_pass:
+            sharpened = self._with_sharp_pass(frame, whole.found, time_s, is_glance=True)
+            return replace(whole, sharpened=sharpened)
+        return whole
 
     def follow(self, frames: Iterable[DecodedFrame]) -> Iterator[TrackedFrame]:
         """Take each frame in turn, while the detector's threads work on the next few."""
@@ -125,14 +129,18 @@ class VideoTracker:
         """Let time pass with no frame, and give the tracks that are still remembered."""
         return self._large_enough(self.tracker.update(Detections.empty(()), time_s))
 
-    def _found(self, frame: DecodedFrame, whole: WholePass | None) -> Detections:
-        return (
-            whole if whole and whole.detector is self._detector else self.whole_pass(frame)
-        ).found
+    @property
+    def _has_sharp_pass(self) -> bool:
+        return self._detector.allows_sharp_pass and self._view is ViewState.STEADY
 
-    def _track(self, frame: DecodedFrame, found: Detections) -> TrackedFrame:
+    def _usable(self, frame: DecodedFrame, whole: WholePass | None) -> WholePass:
+        return whole if whole and whole.detector is self._detector else self.whole_pass(frame)
+
+    def _track(
+        self, frame: DecodedFrame, found: Detections, sharpened: Detections | None = None
+    ) -> TrackedFrame:
         """All that follows the pass over the whole frame. Only this may use earlier frames."""
-        time_s, glanced, self._glanced = _time_s(frame), self._glanced, None
+        time_s = _time_s(frame)
         if self._shape and self._shape != frame.shape:
             self.tracker.rescale(frame.shape[0] / self._shape[0], frame.shape[1] / self._shape[1])
         self._shape = frame.shape
@@ -142,9 +150,9 @@ class VideoTracker:
         if (view := self._view) is ViewState.MOVED:
             self.tracker.clear()
             self._sharp_pass = None
-        if glanced and glanced[0] is frame:
-            found = glanced[1]
-        elif self._detector.allows_sharp_pass and view is ViewState.STEADY:
+        if sharpened is not None:
+            found = sharpened
+        elif self._has_sharp_pass:
             found = self._with_sharp_pass(frame, found, time_s)
         found = self.masks.apply(found, frame.shape)
         if self.only is not None and not self._detector.card.general_class:

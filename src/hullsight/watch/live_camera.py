@@ -10,6 +10,7 @@ from dataclasses import replace
 from hullsight.inference.detector import Detector
 from hullsight.media.access import Trust
 from hullsight.media.coded_frames import AnyFrame
+from hullsight.media.connection import MAX_BACKLOG_S
 from hullsight.media.streams import LiveStream
 from hullsight.tracking.sight import Blindness
 from hullsight.watch.counting.counter import EventCounter
@@ -26,6 +27,8 @@ GRACE_S = 2.0
 """A stream that is back within this time of its last frame was not lost."""
 STUCK_S = 30.0
 """A thread that has been at one frame for so long cannot say so itself."""
+_AWAKE_BACKLOG_S = 0.75 * MAX_LAG_S
+"""A camera that dozes may be further behind, since it soon catches up."""
 
 
 class LiveCamera(CameraPipeline):
@@ -101,13 +104,10 @@ class LiveCamera(CameraPipeline):
     def _work_on(self, frames: list[AnyFrame], delay_s: float) -> None:
         """A camera that has fallen behind leaves frames out, which its pace then shows."""
         moments = list(filter(None, map(self._schedule.moment, frames)))
-        glances = [moment for moment in moments if moment.is_glance]
-        if moments and self.dozer.is_awake(moments[-1].utc_s):
-            moments = [moment for moment in moments if moment.is_due][-1:]
-        elif glances and glances[-1].utc_s - glances[0].utc_s > MAX_LAG_S:
-            self.dozer.waiting.clear()
-            moments = moments[moments.index(glances[-1]) :]
         for moment in moments:
+            oldest_s = _AWAKE_BACKLOG_S if self.dozer.is_awake(moment.utc_s) else MAX_BACKLOG_S
+            if time.time() - moment.utc_s - delay_s > oldest_s and moment is not moments[-1]:
+                continue
             seen = self.snapshot
             self.dozer.take(moment)
             if self.snapshot is not seen:

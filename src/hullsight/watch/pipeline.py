@@ -11,6 +11,7 @@ from hullsight.core.threads import Worker
 from hullsight.inference.detector import Detector
 from hullsight.media.coded_frames import AnyFrame
 from hullsight.tracking.false_alarms import Masks
+from hullsight.tracking.glancing import Glancer
 from hullsight.tracking.lookout import Lookout
 from hullsight.tracking.sight import Blindness
 from hullsight.tracking.video import VideoTracker, WholePass
@@ -61,8 +62,9 @@ class CameraPipeline(ABC):
         self.footage, self._clips = Footage(counter), event_writer.clips
         self._clips.attach(self.footage)
         self._pace, self._schedule = Pace(self.settings), Schedule(self.settings)
-        self._lookout = Lookout()
-        self.dozer = Dozer(self, self._lookout, self.settings.glance_s)
+        # Live cameras start together, and a machine is not sized for all to be awake.
+        self._lookout = Lookout(starts_alert=not self.settings.is_live)
+        self.dozer = Dozer(self, Glancer(self._video, self._lookout), self.settings.glance_s)
         self._blindness: Blindness | None = None
         """Why the last frame could show no vessel."""
         self._store, self._observer, self._stopping = store, observer, Signal()
@@ -116,16 +118,6 @@ class CameraPipeline(ABC):
         decoded = frame.decode()
         return self._video.whole_pass(decoded) if decoded else None
 
-    def is_quiet(self, whole: WholePass) -> bool:
-        """Whether a later frame shows nothing that the frames before it are needed for."""
-        frame = whole.frame
-        assert frame.utc_s is not None
-        self._take_up_changes()
-        if (xyxy := self._video.glance(whole)) is None:
-            self._lookout.alert(frame.utc_s)
-            return False
-        return not self._lookout.stirs(frame, xyxy, frame.utc_s)
-
     def pass_by(self, frame: AnyFrame) -> None:
         """A frame came in time, and was not needed."""
         if frame.utc_s is not None and frame.utc_s > self._utc_s:
@@ -143,7 +135,7 @@ class CameraPipeline(ABC):
         if self.snapshot and self.snapshot.frame.shape != frame.shape:
             log.info("%s: the resolution changed to %dx%d.", self.settings.name, *frame.shape)
         self._keep_pace(frame.utc_s, frame.index)
-        self._take_up_changes()
+        self.take_up_changes()
         self.home_view.before_frame()
         tracked = self.counter.named(self._video.update(frame, whole))
         self.home_view.after_frame()
@@ -191,7 +183,7 @@ class CameraPipeline(ABC):
         if gap and not self._uptime.outage:
             self._note_gap(gap)
 
-    def _take_up_changes(self) -> None:
+    def take_up_changes(self) -> None:
         layout = self.counter.layout
         self._video.use(detector := self.detector)
         self._uptime.model, self._uptime.settings = detector.model_id, self.counting_settings

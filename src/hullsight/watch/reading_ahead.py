@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby, islice
+from weakref import WeakSet
 
 from hullsight.media.coded_frames import AnyFrame, CodedFrame
 from hullsight.media.playback import Gap
@@ -17,11 +18,11 @@ _LONGEST_RUN = 8
 
 def read_ahead(
     items: Iterator[Moment | Gap],
-    wants: Callable[[Moment], bool],
+    will_detect: Callable[[Moment], bool],
     whole_pass: Callable[[AnyFrame], WholePass | None],
     threads: int,
 ) -> Generator[Moment | Gap, None, None]:
-    """The same items. Those that are likely to be wanted are being `prepared` meanwhile.
+    """The same items. Meanwhile glances are decoded, and what `will_detect` is being `prepared`.
 
     Each thread takes a run of frames that share a key frame, as those are decoded in turn anyway.
     A wrong guess costs time, and changes no result.
@@ -36,13 +37,17 @@ def read_ahead(
                 moment.prepared.set_exception(error)
 
     def start(run: Sequence[Moment | Gap]) -> None:
-        moments = [it for it in run if isinstance(it, Moment) and not it.prepared and wants(it)]
+        moments = [it for it in run if isinstance(it, Moment) and not it.prepared]
+        if wanted := list(filter(will_detect, moments)):
+            for moment in wanted:
+                moment.prepared = Future()
+            pool.submit(prepare, wanted)
         for moment in moments:
-            moment.prepared = Future()
-        if moments:
-            pool.submit(prepare, moments)
+            if moment.is_glance and not moment.prepared and moment not in decoding:
+                decoding.add(moment)
+                pool.submit(moment.frame.decode)
 
-    runs = _runs(items)
+    runs, decoding = _runs(items), WeakSet[Moment]()
     pool, window = ThreadPoolExecutor(threads), deque[list[Moment | Gap]]()
     try:
         while True:
@@ -52,7 +57,9 @@ def read_ahead(
                 return
             for run in window:
                 start(run)
-            yield from window.popleft()
+            yield window[0].pop(0)
+            if not window[0]:
+                window.popleft()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -176,7 +176,7 @@ class RecordedCamera(CameraPipeline):
         self.footage.files.place(plan.file.path, start_s)
         moments = self._moments(items, max(detect_from_s, self.only_between[0]))
         if self.threads > 1:
-            moments = read_ahead(moments, self.dozer.wants, self.whole_pass, self.threads)
+            moments = read_ahead(moments, self.dozer.will_detect, self.whole_pass, self.threads)
         try:
             with closing(moments):
                 for moment in moments:

@@ -103,7 +103,8 @@ class CameraSettings(CameraLayout):
     def glance_s(self) -> float:
         """`skim_s` as it applies. It is 0 where there would be no frame to pass by."""
         period_s = 1 / self.detections_per_second
-        skim_s = min(5 * period_s, 2.5) if self.skim_s is None else self.skim_s
+        # A passage takes four sightings in a row, so one of them is then a glance.
+        skim_s = min(4 * period_s, 2.5) if self.skim_s is None else self.skim_s
         return skim_s if skim_s >= 2 * period_s and not self.key_frames_only else 0
 
     @property
