@@ -15,6 +15,7 @@ from hullsight.watch.store.store import Store
 from tests.support.graphs import our_model
 from tests.support.recordings import START_S, record
 from tests.support.rig import stored, write_site
+from tests.watch.test_recounting import watch as watch_until
 
 
 def camera(name, source="nvr", line="mouth", x=0.5, more=""):
@@ -64,6 +65,13 @@ def test_a_renamed_camera_takes_over_its_log_and_sends_nothing_again(tmp_path, i
     assert sent(tmp_path) == before
     with closing(Store(tmp_path / "passages.db")) as store:
         assert list(known_cameras(store)) == ["mole"]
+
+
+def test_a_count_that_was_stopped_within_its_only_file_goes_on_under_a_new_name(tmp_path):
+    record(tmp_path / "nvr", (0, 30))
+    assert len(watch_until(tmp_path, stop_s=19)) == 2
+    watch(tmp_path, camera("mole"))
+    assert totals(tmp_path, "camera") == {("mole",): 3}
 
 
 def test_a_passage_can_be_added_from_a_clip_of_before_the_renaming(tmp_path):
