@@ -53,6 +53,6 @@ def match(
 
 def best_pairs(gains: Floats) -> tuple[Ints, Ints]:
     """The one-to-one pairs of rows and columns that gain the most, none of them at a loss."""
-    rows, columns = linear_sum_assignment(gains.clip(0), maximize=True)
+    rows, columns = linear_sum_assignment(np.minimum(-gains, 0))
     worthwhile = gains[rows, columns] > 0
     return rows[worthwhile], columns[worthwhile]

@@ -67,13 +67,15 @@ class Filters(NamedTuple):
 
     @classmethod
     def unpack(cls, states: Floats) -> "Filters":
-        return cls(
-            *states.swapaxes(0, 1).copy()
-        )  # NumPy is quicker on fields that are in one piece.
+        # NumPy is quicker on fields that are in one piece.
+        return cls(*states.swapaxes(0, 1).copy())
 
     def pack(self) -> Floats:
         """One array, [N, field, filter, 4], so that each vessel can keep its own part."""
         return np.array(self).swapaxes(0, 1)
+
+    def followed_by(self, others: "Filters") -> "Filters":
+        return Filters(*map(np.concatenate, zip(self, others, strict=True)))
 
     def take(self, rows: Ints) -> "Filters":
         return Filters(*[field.take(rows, axis=0) for field in self])
@@ -151,15 +153,17 @@ class Filters(NamedTuple):
         return rows, columns, np.log(mixed + 1e-300)
 
     def _within_reach(self, cxcywh: Floats, variance: Floats) -> tuple[Ints, ...]:
+        # As [x or y, filter, N], since NumPy is slow along a short last axis.
+        centre, belief, variance = (it.T[:2].copy() for it in (self.position, self.belief, variance))
         spread = np.sqrt(variance)
-        peaks = self.belief / spread
+        peaks = belief / spread
         # A filter whose peak is a tiny part of the highest cannot make a match.
         counts = peaks > 1e-4 * peaks.max(axis=1, keepdims=True)
         reach = np.where(counts, REACH_SIGMAS * spread, -np.inf)
-        low, high = (self.position - reach).min(axis=1), (self.position + reach).max(axis=1)
-        x, y = cxcywh[:, 0], cxcywh[:, 1]
-        inside = (x > low[:, :1]) & (x < high[:, :1]) & (y > low[:, 1:2]) & (y < high[:, 1:2])
-        return np.nonzero(inside)
+        low, high = (centre - reach).min(axis=1), (centre + reach).max(axis=1)
+        found = cxcywh.T[:2, None].copy()
+        inside = (found > low[..., None]) & (found < high[..., None])
+        return np.divmod(np.flatnonzero(inside[0] & inside[1]), len(cxcywh))
 
 
 def student_density(error: Floats | float, variance: Floats | float) -> Floats:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from operator import mul
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,8 +55,7 @@ class Track:
     """The voted class, where a site's examples have given it another `label`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(NamedTuple):
     time_s: float
     xyxy: Box
     detected: Box
@@ -130,7 +129,7 @@ class TrackedVessel:
 
         def carried(it: Sighting) -> Sighting:
             xyxy, detected, velocity = map(scaled, (it.xyxy, it.detected, it.velocity_px_s))
-            return replace(it, xyxy=xyxy, detected=detected, velocity_px_s=velocity)
+            return it._replace(xyxy=xyxy, detected=detected, velocity_px_s=velocity)
 
         rescale(self.state, across, down)
         self.hull, self.berth = scaled(self.hull), self.berth and scaled(self.berth)

@@ -1,7 +1,7 @@
 """Follows vessels through detections: boxes in, tracks out."""
 
 import math
-from itertools import count, zip_longest
+from itertools import count, repeat, zip_longest
 
 import numpy as np
 
@@ -20,7 +20,7 @@ MAX_DETECTIONS = 1000
 MAX_VESSELS = 2000
 DUPLICATE_IOU = 0.5
 LEAST_STRENGTH = 0.1
-_NO_STATES = Filters.start(np.zeros((0, 4))).pack()
+_NO_FILTERS = Filters.start(np.zeros((0, 4)))
 
 
 def detection_floor(conf: float) -> float:
@@ -84,13 +84,13 @@ class Tracker:
         usable &= detections.scores >= LEAST_STRENGTH * self._conf
         found = detections[usable.nonzero()[0][:MAX_DETECTIONS]]
         cxcywh = to_cxcywh(found.xyxy.astype(float))
-        seen, taken, states = self._follow(found, cxcywh, step_s)
+        seen, taken, filters = self._follow(found, cxcywh, step_s)
         if len(taken) < len(found):
             fresh = _fresh(found.xyxy, taken)
             taken = np.concatenate([taken, fresh])
-            states = np.concatenate([states, Filters.start(cxcywh[fresh]).pack()])
+            filters = filters.followed_by(Filters.start(cxcywh[fresh]))
         if len(taken):
-            self._record(seen, states, found[taken])
+            self._record(seen, filters, found[taken])
         self._confirm()
         return self.tracks()
 
@@ -126,10 +126,10 @@ class Tracker:
 
     def _follow(
         self, found: Detections, cxcywh: Floats, step_s: float
-    ) -> tuple[list[TrackedVessel], Ints, Floats]:
-        """The vessels that are among `found`, the detections that they took, and their states."""
+    ) -> tuple[list[TrackedVessel], Ints, Filters]:
+        """The vessels that are among `found`, the detections that they took, and their filters."""
         if not self._vessels:
-            return [], np.zeros(0, int), _NO_STATES
+            return [], np.zeros(0, int), _NO_FILTERS
         expected = self._expect(cxcywh, step_s)
         clutter = self._clutter.doubts(cxcywh, found.scores)
         strengths = np.minimum(found.scores / self._conf, 1)
@@ -137,7 +137,7 @@ class Tracker:
         seen = [self._vessels[row] for row in rows.tolist()]
         for vessel, worth in zip(seen, evidence.tolist(), strict=True):
             vessel.evidence = max(vessel.evidence + worth, 0)
-        return seen, taken, expected.take(rows).correct(cxcywh[taken]).pack()
+        return seen, taken, expected.take(rows).correct(cxcywh[taken])
 
     def _expect(self, cxcywh: Floats, step_s: float) -> Filters:
         """Where each vessel should be now, given its own motion and the camera's."""
@@ -155,10 +155,10 @@ class Tracker:
                 move(vessel.state, shift)
         return expected
 
-    def _record(self, seen: list[TrackedVessel], states: Floats, found: Detections) -> None:
+    def _record(self, seen: list[TrackedVessel], filters: Filters, found: Detections) -> None:
         """Give the vessels that were `seen` their sightings. Those left over start candidates."""
-        sightings, blank = self._sightings(Filters.unpack(states), found), self._blank_vote(found)
-        for vessel, state, sighting in zip_longest(seen, states, sightings):
+        sightings, blank = self._sightings(filters, found), self._blank_vote(found)
+        for vessel, state, sighting in zip_longest(seen, filters.pack(), sightings):
             if vessel is None:
                 serial, vote = next(self._serials), self._blank_vote(found)
                 vessel = TrackedVessel(serial, state.copy(), self._time_s, sighting, vote)
@@ -187,19 +187,16 @@ class Tracker:
 
     def _sightings(self, filters: Filters, found: Detections) -> list[Sighting]:
         columns = zip(
-            from_cxcywh(filters.mean(filters.position)).tolist(),
-            found.xyxy.tolist(),
-            filters.steadied().mean(filters.velocity)[:, :2].tolist(),
+            repeat(self._time_s),
+            map(tuple, from_cxcywh(filters.mean(filters.position)).tolist()),
+            map(tuple, found.xyxy.tolist()),
+            map(tuple, filters.steadied().mean(filters.velocity)[:, :2].tolist()),
             filters.is_still().tolist(),
             found.scores.tolist(),
             (found.scores / self._conf).tolist(),
             ballots(found, self._shape).tolist(),
-            strict=True,
         )
-        return [
-            Sighting(self._time_s, tuple(xyxy), tuple(detected), tuple(velocity), *rest)
-            for xyxy, detected, velocity, *rest in columns
-        ]
+        return list(map(Sighting._make, columns))
 
 
 def _fresh(xyxy: Floats, taken: Ints) -> Ints:
