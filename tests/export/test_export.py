@@ -12,6 +12,7 @@ from hullsight.export import onnx_file
 from hullsight.export.export import export
 from hullsight.inference.backends.engines import OnnxRuntimeEngine
 from hullsight.inference.backends.onnx_backend import OnnxBackend
+from hullsight.inference.model_files import BUNDLED
 from hullsight.inference.nms import likeliest_types
 from hullsight.media.images import write_image
 from hullsight.models.folding import DecodedNetwork, fold
@@ -94,6 +95,18 @@ def test_yolos_layout_finds_the_same_ships(cli, tmp_path):
     assert len(usual)
     np.testing.assert_allclose(hullsight.Detector(path)(pixels).xyxy, usual.xyxy, atol=0.01)
     assert "is there already" in cli("export", "--out", path).err
+
+
+def test_the_bundled_file_is_copied_and_is_what_its_weights_would_give(tmp_path):
+    export(None, copied := tmp_path / "copied.onnx")
+    export(BUNDLED.with_suffix(".safetensors"), traced := tmp_path / "traced.onnx")
+    assert copied.read_bytes() == BUNDLED.read_bytes()
+    one, other = (hullsight.Detector(path) for path in (copied, traced))
+    assert one.card == other.card
+    pixels = harbour_picture(3)[0]
+    found = one(pixels)
+    assert len(found)
+    np.testing.assert_allclose(other(pixels).xyxy, found.xyxy, atol=0.01)
 
 
 def test_another_size_gives_one_pass_and_is_tiled_as_before_when_asked(tmp_path):

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hullsight.core.errors import InputError, require_extra
-from hullsight.core.files import refuse_existing
+from hullsight.core.files import refuse_existing, write_file
 from hullsight.core.size import parse_size
 from hullsight.datasets.options import DataOptions
 from hullsight.export.frigate import frigate_files, write_frigate_files
 from hullsight.export.options import ExportOptions
-from hullsight.inference.model_files import find_weights
+from hullsight.inference.model_files import find_model, find_weights
 
 if TYPE_CHECKING:
     from hullsight.evaluation.metrics import Scores
@@ -32,6 +32,10 @@ def export(
     for_frigate = frigate_files(out) if chosen.layout == "yolo" else ()
     refuse_existing(out, *for_frigate, overwrite=chosen.overwrite)
     require_extra("train")
+    if model is None and chosen == ExportOptions(overwrite=chosen.overwrite):
+        write_file(out, find_model(None).read_bytes())  # It ships in this very form.
+        return {}
+
     from hullsight.export.onnx_file import export_onnx
     from hullsight.models.weights import load_network
 

@@ -154,7 +154,9 @@ class Filters(NamedTuple):
 
     def _within_reach(self, cxcywh: Floats, variance: Floats) -> tuple[Ints, ...]:
         # As [x or y, filter, N], since NumPy is slow along a short last axis.
-        centre, belief, variance = (it.T[:2].copy() for it in (self.position, self.belief, variance))
+        centre, belief, variance = (
+            it.T[:2].copy() for it in (self.position, self.belief, variance)
+        )
         spread = np.sqrt(variance)
         peaks = belief / spread
         # A filter whose peak is a tiny part of the highest cannot make a match.
