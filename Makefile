@@ -34,6 +34,7 @@ bench: counts peers
 	$(PEERS) -m benchmarks.side_by_side $(if $(SHORT),stills track load --turns 1 --scale 0.2)
 	$(PEERS) -m benchmarks.recordings $(if $(SHORT),--short)
 	$(BIN)/python -m benchmarks.growth $(if $(SHORT),folder check --scale 0.02)
+	$(BIN)/python -m benchmarks.site_growth $(if $(SHORT),count marina teach --scale 0.02)
 ifndef SHORT
 	$(BIN)/python -m benchmarks.tracking_load
 	$(BIN)/python -m benchmarks.video_sharpness

@@ -94,7 +94,7 @@ JOBS = {
     "split": _on_set("data split IN OUT --keep-duplicates --to coco"),
     "data-report": _on_set("data report IN --out OUT/report.html"),
     "explain": Job("explain IN --out OUT", "1080p stills", inputs.stills, (1, 10)),
-    "export": Job("export --out OUT/model.onnx"),
+    "export": Job("export --out OUT/model.onnx --size 640"),
     "int8": Job(
         "export --out OUT/model.onnx --size 320 --int8 --data IN",
         "pictures", lambda count: inputs.data_set(count, count // 4, 1), (100, 1000),

@@ -25,17 +25,18 @@ class Race:
     ours: Entrants
     theirs: Entrants
 
-    def row(self, turns: int, scale: float, verbose: bool) -> str:
+    def row(self, turns: int, scale: float, verbose: bool, cpu: bool) -> str:
         """Medians. Of the peers, only the first turn's fastest runs again."""
         items = max(round(self.items * scale), 1)
         times_ms: dict[str, list[float]] = defaultdict(list)
+        clock = time.process_time if cpu else time.perf_counter
 
         def take_turn(entrants: Entrants) -> None:
             for name, run in entrants.items():
                 run(small)  # Loads the model.
-                start, cpu_start = time.perf_counter(), time.process_time()
+                start, cpu_start = clock(), time.process_time()
                 run(large)
-                times_ms[name].append((time.perf_counter() - start) * 1000 / items)
+                times_ms[name].append((clock() - start) * 1000 / items)
                 if verbose:
                     cpu_ms = (time.process_time() - cpu_start) * 1000 / items
                     print(f"{self.title}, {name}: {times_ms[name][-1]:.3f} ms, {cpu_ms:.3f} of CPU")

@@ -173,14 +173,19 @@ RACES: dict[str, Callable[[], Race]] = {
 }
 
 
-def main(*jobs: str, turns: int = 3, scale: float = 1, verbose: bool = False) -> None:
-    """`scale` multiplies the number of items. `verbose` prints each run, with its CPU time."""
+def main(
+    *jobs: str, turns: int = 3, scale: float = 1, verbose: bool = False, cpu: bool = False
+) -> None:
+    """`scale` multiplies the number of items. `verbose` prints each run, with its CPU time.
+
+    `cpu` compares CPU time, for a busy machine.
+    """
     ultralytics()
     logging.getLogger("ultralytics").setLevel(logging.ERROR)
     logging.getLogger("hullsight").setLevel(logging.ERROR)
     print(HEADER)
     for job in jobs or RACES:
-        print(RACES[job]().row(turns, scale, verbose), flush=True)
+        print(RACES[job]().row(turns, scale, verbose, cpu), flush=True)
     _servers.close()
 
 

@@ -9,6 +9,7 @@ import shutil
 import statistics
 import sys
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 import cyclopts
@@ -21,9 +22,12 @@ from hullsight.synthetic.scene import harbour_picture
 
 
 def main(
-    model: Path | None = None, hullsight: Path = Path(".venv/bin/hullsight"), turns: int = 3
+    model: Path | None = None,
+    hullsight: Path = Path(".venv/bin/hullsight"),
+    turns: int = 3,
+    cpu: bool = False,
 ) -> None:
-    """The first turn only fills the file cache."""
+    """The first turn only fills the file cache. `cpu` compares CPU time, for a busy machine."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or the peer may compile PyTorch each time.
     ultralytics()
     compileall.compile_dir("src", quiet=1)  # As pip does on installing.
@@ -38,18 +42,21 @@ def main(
         "yolo predict, PyTorch": [*predict, f"model={weights}"],
         "yolo predict, ONNX": [*predict, f"model={onnx}", size],
     }
+    export = [hullsight, "export", "--out", WORK / "export.onnx", "--overwrite"]
     exporting = {
-        "hullsight export": [hullsight, "export", "--out", WORK / "export.onnx", "--overwrite"],
+        "hullsight export --size 640x384": [*export, "--size", "640x384"],
+        "hullsight export, a copy": export,
         "yolo export": [yolo, "export", f"model={weights}", "format=onnx", size],
     }
     print("| Command | Seconds | Speed-up | Peak MB |\n|---|--:|--:|--:|")
-    compare(detecting, turns)
-    compare(exporting, turns)
+    compare(detecting, turns, cpu)
+    compare(exporting, turns, cpu)
 
 
-def compare(commands: Mapping[str, Sequence[object]], turns: int) -> None:
+def compare(commands: Mapping[str, Sequence[object]], turns: int, cpu: bool) -> None:
     runs = [{name: measure(words) for name, words in commands.items()} for _ in range(turns + 1)]
-    seconds = {name: statistics.median(run[name].seconds for run in runs[1:]) for name in commands}
+    time_of = attrgetter("cpu_seconds" if cpu else "seconds")
+    seconds = {name: statistics.median(time_of(run[name]) for run in runs[1:]) for name in commands}
     best_peer_s = min(value for name, value in seconds.items() if name.startswith("yolo"))
     for name in commands:
         speed_up, peak_mb = best_peer_s / seconds[name], max(run[name].peak_mb for run in runs)
