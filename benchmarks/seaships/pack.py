@@ -12,8 +12,10 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from benchmarks.seaships.days import figures
 from benchmarks.seaships.sets import RUNS
 from hullsight import evaluate
+from hullsight.core.card import ModelCard
 from hullsight.export.onnx_file import export_onnx, save_with_card
 from hullsight.inference.model_files import BUNDLED
 from hullsight.models.weights import load_network, save_network
@@ -25,6 +27,8 @@ NOTES = (
     "a new camera, use the bundled model or fine-tune this one.",
 )
 SMALLEST_HALVED = 4096
+DATA = RUNS / "SeaShips" / "data.yaml"
+OVERLAPS = (0.5, 0.6, 0.7)
 
 
 def store_in_half(graph: onnx.GraphProto) -> None:
@@ -38,10 +42,17 @@ def store_in_half(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, cast)
 
 
-def main(run: Path) -> None:
+def with_thresholds(card: ModelCard, model: Path) -> ModelCard:
+    """Choose the overlap for suppression and the score threshold on the validation split."""
+    tried = {iou: evaluate(DATA, model, split="val", iou=iou) for iou in OVERLAPS}
+    iou = max(tried, key=lambda each: tried[each].map50 + tried[each].map50_95)
+    return replace(card, iou=iou, conf=round(tried[iou].best_conf, 2))
+
+
+def main(run: Path, folder: Path = BUNDLED.parent) -> None:
     network, card = load_network(run / "last.safetensors")
     card = replace(card, training_data=(CREDIT,), notes=NOTES)
-    weights, shipped = (BUNDLED.with_name(card.name + end) for end in (".safetensors", ".onnx"))
+    weights, shipped = (folder / (card.name + end) for end in (".safetensors", ".onnx"))
     save_network(weights, network.half(), card)
     with TemporaryDirectory() as folder:
         # Winograd's kernels are larger, and lose too much when rounded.
@@ -50,8 +61,9 @@ def main(run: Path) -> None:
     store_in_half(model.graph)
     save_with_card(model, card, shipped)
 
-    scores = evaluate(RUNS / "SeaShips" / "data.yaml", shipped, split="test")
-    print(scores)
+    card = with_thresholds(card, shipped)
+    scores = evaluate(DATA, shipped, split="test", iou=card.iou, conf=card.conf)
+    print(f"{card.name} with iou {card.iou} and conf {card.conf}:", figures(scores))
     card = replace(card, scores={"map50": scores.map50, "map50_95": scores.map50_95})
     save_network(weights, network, card)
     save_with_card(model, card, shipped)
