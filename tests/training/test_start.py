@@ -80,3 +80,8 @@ def test_a_shipped_model_is_found_by_its_name(typed, tmp_path, monkeypatch):
     plan.write_text('variant = [{name="a", model="fast", init="msc-yolo"}]')
     assert model_files.find_weights(read_plan(plan).variants[0].init) == shipped
     assert read_plan(plan.rename(tmp_path / "plan.toml")).variants[0].init == own.parent
+
+
+def test_a_study_in_another_folder_can_start_from_random_weights(tmp_path):
+    (plan := tmp_path / "plan.toml").write_text('variant = [{name="a", model="fast", init="none"}]')
+    assert Start.chosen("fast", {}, read_plan(plan).variants[0].init).weights is None

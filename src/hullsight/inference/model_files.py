@@ -7,6 +7,8 @@ from hullsight.core.errors import InputError
 BUNDLED = Path(__file__).parents[1] / "weights" / "fast.onnx"
 SHIPPED = ("msc-yolo", "ak-dsam-yolov13")
 """The papers' models, trained on SeaShips, whose files lie beside the bundled model's."""
+NO_INIT = "none"
+"""In place of starting weights, it asks for random ones."""
 
 
 def shipped_file(name: str, suffix: str = ".onnx") -> Path:

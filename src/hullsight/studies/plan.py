@@ -18,7 +18,7 @@ from pydantic import (
 
 from hullsight.core.errors import InputError, describe_faults
 from hullsight.core.text import decode_text
-from hullsight.inference.model_files import model_path
+from hullsight.inference.model_files import NO_INIT, model_path
 from hullsight.training.recipe import Recipe, named_recipe
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
@@ -29,8 +29,8 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or "", path.expanduser())
 
 
-def _shipped_or_beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return model_path(path, Path(info.context or ""))
+def _starting_weights(path: Path, info: ValidationInfo) -> Path:
+    return path if str(path) == NO_INIT else model_path(path, Path(info.context or ""))
 
 
 File = Annotated[Path, AfterValidator(_beside_the_file)]
@@ -51,7 +51,7 @@ class Variant(_Table):
     switches: dict[str, object] = {}
     recipe: str | None = None
     training: dict[str, object] = {}
-    init: Annotated[Path, AfterValidator(_shipped_or_beside_the_file)] | None = None
+    init: Annotated[Path, AfterValidator(_starting_weights)] | None = None
     predictions: Annotated[tuple[File, ...], _ONE_OR_MORE] = ()
     """A COCO results file for each of the detector's runs."""
     ids: File | None = None

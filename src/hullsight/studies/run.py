@@ -39,6 +39,7 @@ def digest(*parts: object) -> str:
 def digest_of(samples: Sequence[Sample]) -> str:
     """Digest the pictures and their labels, but not where they lie: a study can move."""
     arrays = [[each.tolist() for each in (s.xyxy, s.class_ids, s.crowd)] for s in samples]
+    arrays += [[s.path.name, s.ignored.tolist()] for s in samples if s.is_partial]
     pictures = [(s.path.name, s.path.stat().st_size if s.path.exists() else 0) for s in samples]
     return digest(pictures, arrays)
 

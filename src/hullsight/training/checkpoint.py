@@ -114,4 +114,5 @@ def data_digest(dataset: Dataset) -> str:
         digest.update(sample.path.name.encode(errors="replace"))
         digest.update(sample.xyxy.round().astype("<i4").tobytes())
         digest.update(sample.class_ids.astype("<i4").tobytes())
+        digest.update(sample.ignored.round().astype("<i4").tobytes())
     return digest.hexdigest()

@@ -18,7 +18,7 @@ from hullsight.core.errors import InputError
 from hullsight.core.size import Size
 from hullsight.datasets.dataset import Dataset, Sample
 from hullsight.datasets.folders import name_key
-from hullsight.inference.model_files import find_weights
+from hullsight.inference.model_files import NO_INIT, find_weights
 from hullsight.media.images import Still
 from hullsight.models.head import CLASS_ROWS
 from hullsight.models.network import Network, normalised
@@ -30,7 +30,6 @@ from hullsight.models.weights import load_network, stored_network
 log = logging.getLogger(__name__)
 
 EXAMPLES = 96
-NO_INIT = "none"
 
 
 def load_to_learn_from(path: Path) -> tuple[Network, ModelCard]:

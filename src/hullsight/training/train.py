@@ -17,7 +17,7 @@ from hullsight.datasets.options import DataOptions
 from hullsight.datasets.read.load import load_dataset
 from hullsight.evaluation.history import Epoch
 from hullsight.evaluation.metrics import Scores
-from hullsight.inference.model_files import find_weights
+from hullsight.inference.model_files import NO_INIT, find_weights
 from hullsight.training.recipe import Recipe, named_recipe
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def train(
     from hullsight.training.distributed import joined
     from hullsight.training.first_checkpoint import first_checkpoint
     from hullsight.training.run import ActiveRun
-    from hullsight.training.start import NO_INIT, Start
+    from hullsight.training.start import Start
 
     out = Path(out).expanduser()
     settings = (named_recipe(recipe) if isinstance(recipe, str) else recipe).changed(changes)
