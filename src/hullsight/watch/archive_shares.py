@@ -19,12 +19,17 @@ from hullsight.inference.options import DetectorOptions
 from hullsight.media.packet_buffer import Span
 from hullsight.media.playback import Placement, Playback
 from hullsight.media.recordings import Recording
+from hullsight.watch.clips.clip import FrameBoxes
+from hullsight.watch.clips.footage import Shapes
+from hullsight.watch.clips.keeper import KINDS
 from hullsight.watch.counting.counter import EventCounter
 from hullsight.watch.event_writer import EventWriter
 from hullsight.watch.events.event import Record, UptimeSpan
+from hullsight.watch.examples.namer import Namer, Types
 from hullsight.watch.pipeline import STOPPED
 from hullsight.watch.recorded_camera import RecordedCamera, recorded_frames, stated_length_s
 from hullsight.watch.resuming import file_key
+from hullsight.watch.site.clips import ClipSettings
 from hullsight.watch.site.settings import CameraSettings
 from hullsight.watch.store.outages import find_uptime
 from hullsight.watch.store.played import PlayedFile, find_played
@@ -32,6 +37,19 @@ from hullsight.watch.store.store import Store
 
 SHARE_S = 4 * 3600.0
 MARGIN_S = 900.0
+_LEAD_IN_S = 20.0
+"""A clip starts at a key frame, which is before the time that was asked for."""
+
+
+@dataclass(frozen=True)
+class Counting:
+    """How every share is counted."""
+
+    camera: CameraSettings
+    options: DetectorOptions
+    types: Types | None
+    """What the store's examples have taught."""
+    clips: ClipSettings
 
 
 @dataclass(frozen=True)
@@ -54,6 +72,9 @@ class CountedShare:
     spans: list[UptimeSpan]
     """Cut off at the share's end. The first may start before the share does."""
     played: dict[Path, PlayedFile]
+    boxes: list[FrameBoxes]
+    """With `shapes`, what the clips of its events show."""
+    shapes: Shapes
 
 
 def file_length_s(camera: CameraSettings, file: Recording) -> float | None:
@@ -86,17 +107,20 @@ def into_shares(placed: Sequence[tuple[Recording, Placement]], from_s: float) ->
         start_s = until_s
 
 
-def count_share(camera: CameraSettings, options: DetectorOptions, share: Share) -> CountedShare:
+def count_share(counting: Counting, share: Share) -> CountedShare:
+    camera = counting.camera
     with (
         TemporaryDirectory(prefix="hullsight-") as folder,
         closing(Store(Path(folder, "share.db"), ZoneInfo("UTC"))) as store,
     ):
-        with closing(_Collector(store)) as collector:
-            parts = EventCounter(camera), batch_detector(options), store, collector
+        with closing(_Collector(store, counting)) as collector:
+            counter = EventCounter(camera, namer=_TaughtNamer(store, counting.types))
+            parts = counter, batch_detector(counting.options), store, collector
             pipeline = RecordedCamera(share.files, *parts)
             pipeline.threads = pipeline.detector.callers
             pipeline.only_between = share.played_s
             pipeline.thread.run()
+            collector.take_boxes()
         if pipeline.failure:
             raise pipeline.failure
         played, spans = find_played(store, camera.name), find_uptime(store, camera.name)
@@ -108,16 +132,43 @@ def count_share(camera: CameraSettings, options: DetectorOptions, share: Share) 
             if it.start_s < share.end_s and it.end_s >= share.start_s
         ],
         {it.path: played[file_key(it)] for it in share.files if file_key(it) in played},
+        [collector.boxes[time_s] for time_s in sorted(collector.boxes)],
+        pipeline.footage.shapes,
     )
 
 
-class _Collector(EventWriter):
-    """Stores the uptime, and keeps the events as they are."""
+class _TaughtNamer(Namer):
+    """Has its types from another machine's store."""
 
-    def __init__(self, store: Store) -> None:
-        super().__init__(store, keep_days=365, keep_photos_days=365)
+    def __init__(self, store: Store, types: Types | None) -> None:
+        super().__init__(store)
+        self._taught = types
+
+    def types(self) -> Types | None:
+        return self._taught
+
+
+class _Collector(EventWriter):
+    """Stores the uptime, and keeps the events as they are, with the boxes for their clips."""
+
+    def __init__(self, store: Store, counting: Counting) -> None:
+        super().__init__(store, keep_days=365, keep_photos_days=365, clips=counting.clips)
+        self._camera, self._clip_spans = counting.camera.name, list[Span]()
         self.records: list[Record] = []
+        self.boxes: dict[float, FrameBoxes] = {}
 
     def submit(self, records: Iterable[Record], *spans: UptimeSpan) -> None:
-        self.records += records
+        for record in records:
+            self.records.append(record)
+            if record.event.kind in KINDS and self.clips.settings.enabled:
+                self._clip_spans.append(self.clips.around(record.event.time_s))
+        self.take_boxes()
         super().submit([], *spans)
+
+    def take_boxes(self) -> None:
+        """Before the camera forgets them."""
+        if footage := self.clips.footage(self._camera):
+            for start_s, end_s in self._clip_spans:
+                shown = footage.boxes((start_s - _LEAD_IN_S, end_s))
+                self.boxes |= {frame.time_s: frame for frame in shown}
+            self._clip_spans = [it for it in self._clip_spans if footage.reached_s <= it[1]]

@@ -14,12 +14,14 @@ from hullsight.media.playback import Placement, Playback
 from hullsight.media.recordings import Recording
 from hullsight.watch.archive_shares import (
     CountedShare,
+    Counting,
     Share,
     count_share,
     file_length_s,
     into_shares,
 )
 from hullsight.watch.events.event import UptimeSpan
+from hullsight.watch.examples.namer import Namer
 from hullsight.watch.recorded_camera import RecordedCamera
 from hullsight.watch.resuming import ResumedUptimeLog, file_key
 from hullsight.watch.store.outages import find_uptime
@@ -35,15 +37,17 @@ class ClusterCamera(RecordedCamera):
     """The cluster takes all that follows the time in the store. Earlier files are counted here."""
 
     ray_address: str
+    namer: Namer
 
     def _play_all(self) -> None:
         name, last, self.footage.reached_s = self.settings.name, None, math.inf
-        self._take_up_changes()
+        self.take_up_changes()
         keys = {file.path: file_key(file) for file in self._files}
         for share, counted in self._until_stopped(self._counted_shares()):
             if not last:  # A run that was killed may have left events without their uptime.
                 self._store.withdraw(name, [(share.start_s, math.inf)])
                 last = self._last_span()
+            self.footage.adopt(counted.boxes, counted.shapes)
             for record in counted.records:  # Too many at once would lose their photos.
                 self._uptime.add([record])
                 self._event_writer.flush()
@@ -71,7 +75,8 @@ class ClusterCamera(RecordedCamera):
                 return
             # A run that was stopped had not yet judged the last crossings that it saw.
             shares = list(into_shares(placed, last.end_s - KEPT_S if last else -math.inf))
-            work = partial(count_share, self.settings, options)
+            counting = Counting(self.settings, options, self.namer.types(), self._clips.settings)
+            work = partial(count_share, counting)
             needs = options.threads or 1, int(options.needs_gpu)
             yield from zip(shares, ray_map(work, shares, self.ray_address, *needs), strict=True)
 

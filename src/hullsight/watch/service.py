@@ -138,7 +138,7 @@ class Service:
             pipeline.give_up(files, self.site.time_zone)
         elif files and self.ray:
             pipeline = ClusterCamera(files, *parts)
-            pipeline.ray_address = self.ray
+            pipeline.ray_address, pipeline.namer = self.ray, self.namer
         elif files:
             pipeline = RecordedCamera(files, *parts)
             pipeline.threads = camera_threads(self.site, camera)

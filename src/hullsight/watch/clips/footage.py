@@ -22,6 +22,9 @@ _LEAST_STEP_S = 0.19
 """Boxes glide from one frame to the next, so five a second are enough."""
 _FORGET_EVERY_S = 10.0
 
+Shapes = dict[float, tuple[int, int]]
+"""The picture's width and height from each time on."""
+
 
 class Footage:
     """Only the camera's thread calls `note`. Any thread may read it."""
@@ -31,8 +34,7 @@ class Footage:
         self.buffer, self.files = PacketBuffer(), FilePackets(counter.camera.fps)
         """A live camera fills the one, and a recorded one says where its files lie in the other."""
         self._frames: list[FrameBoxes] = []
-        self._shapes: dict[float, tuple[int, int]] = {}
-        """The picture's width and height from each time on."""
+        self.shapes: Shapes = {}
         self._forgot_s = -math.inf
         self.reached_s = -math.inf
         """The time of the last frame that was worked on. Infinite once the camera has ended."""
@@ -42,9 +44,9 @@ class Footage:
         time_s, shape = tracked.time_s, tracked.frame.shape
         self.buffer.held = held
         if time_s < self.reached_s:  # The clock was set back.
-            self._frames, self._shapes, self._forgot_s = [], {}, time_s
-        if shape != next(reversed(self._shapes.values()), None):
-            self._shapes = dict(list(self._shapes.items())[-20:]) | {time_s: shape}
+            self._frames, self.shapes, self._forgot_s = [], {}, time_s
+        if shape != next(reversed(self.shapes.values()), None):
+            self.shapes = dict(list(self.shapes.items())[-20:]) | {time_s: shape}
         if not self._frames or time_s - self._frames[-1].time_s >= _LEAST_STEP_S:
             boxes = (
                 TrackBox(self.counter.track_name(it.id), it.label, Shot(it, tracked).shares())
@@ -57,6 +59,14 @@ class Footage:
             self._frames = [it for it in self._frames if any(a <= it.time_s <= b for a, b in kept)]
             self._forgot_s = time_s
         self.reached_s = time_s
+
+    def adopt(self, frames: list[FrameBoxes], shapes: Shapes) -> None:
+        """Take what another machine has noted, in place of all before."""
+        self._frames, self.shapes = frames, shapes
+
+    def boxes(self, video: Span) -> tuple[FrameBoxes, ...]:
+        """With those just outside it, from which the first and the last glide."""
+        return tuple(it for it in self._frames if video[0] - 1 <= it.time_s <= video[1] + 1)
 
     def has_passed(self, request: ClipRequest) -> bool:
         """Whether no more of this clip is to come."""
@@ -79,8 +89,8 @@ class Footage:
     def describe(self, request: ClipRequest, video: Span, layout: CameraLayout) -> Clip:
         """What to draw over the video that was cut for a request."""
         moment_s = request.moment_s or request.start_s
-        shapes = [shape for since_s, shape in self._shapes.items() if since_s <= moment_s]
-        width, height = shapes[-1] if shapes else next(iter(self._shapes.values()), (None, None))
+        shapes = [shape for since_s, shape in self.shapes.items() if since_s <= moment_s]
+        width, height = shapes[-1] if shapes else next(iter(self.shapes.values()), (None, None))
         return Clip(
             camera=request.camera,
             start_s=video[0],
@@ -93,5 +103,5 @@ class Footage:
             height=height,
             lines=layout.lines,
             zones=layout.zones,
-            boxes=tuple(it for it in self._frames if video[0] - 1 <= it.time_s <= video[1] + 1),
+            boxes=self.boxes(video),
         )

@@ -92,7 +92,7 @@ class ClipKeeper:
     def held(self, footage: Footage) -> list[Span]:
         """What a camera must remember: the clips that wait, and those of crossings to come."""
         jobs = [job.request for job in self._jobs.copy().values() if job.footage is footage]
-        spans = [self._around(time_s) for time_s in footage.counter.moments()]
+        spans = [self.around(time_s) for time_s in footage.counter.moments()]
         return [*spans, *((it.start_s, it.end_s) for it in jobs)]
 
     def keep(self, request: ClipRequest, shelf: Shelf) -> None:
@@ -102,7 +102,7 @@ class ClipKeeper:
     def keep_event(self, event: Event) -> None:
         """Passages and alerts get a clip under their own id."""
         if event.kind in KINDS and self.settings.enabled:
-            span = self._around(event.time_s)
+            span = self.around(event.time_s)
             request = ClipRequest(event.id, event.camera, *span, event.time_s, event.track)
             self.keep(request, self._events)
 
@@ -131,7 +131,7 @@ class ClipKeeper:
         for footage in self._cameras.values():
             footage.release()
 
-    def _around(self, time_s: float) -> Span:
+    def around(self, time_s: float) -> Span:
         return time_s - self.settings.before_s, time_s + self.settings.after_s
 
     def _run(self) -> None:
