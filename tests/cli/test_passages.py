@@ -52,6 +52,19 @@ def test_the_table_shows_utc_and_names_as_text(cli, log):
     assert first.startswith("2026-04-30T23:00:00.000Z") and "=1+1 [red]" in first
 
 
+def test_the_table_ends_with_the_sites_own_time(cli, log):
+    header, first, *_ = cli("passages", log).out.splitlines()
+    assert header.split()[-1] == "local_time" and first.endswith("2026-05-01 01:00:00")
+
+
+def test_an_empty_file_is_announced_as_such(cli, log, tmp_path):
+    assert (
+        "Nothing" in cli("passages", log, "--since", "2026-06-01", "--out", tmp_path / "a.csv").err
+    )
+    assert "Nothing" not in cli("passages", log, "--out", tmp_path / "b.csv").err
+    assert len((tmp_path / "b.csv").read_text().splitlines()) == 4
+
+
 def test_filters_take_times_in_the_sites_zone(cli, log):
     day = ["--since", "2026-05-01", "--until", "2026-05-02"]
     assert [row["label"] for row in rows(cli("passages", log, *day, "--json"))] == ["tug", "ferry"]

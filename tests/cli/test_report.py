@@ -133,10 +133,12 @@ def test_a_real_change_shows_through_an_outage(report):
     ("spans", "passages", "note"),
     [([], "unknown", "Nothing was watched"), ([seen(at(4, 1), at(6, 1))], "0", "No passage was")],
 )
-def test_an_empty_month_says_whether_it_was_watched(report, spans, passages, note):
+def test_an_empty_month_says_whether_it_was_watched(report, cli, spans, passages, note):
     write_site([], spans)
     page = report()
     assert page.headline["Passages"] == passages and note in page.text
+    said = cli("report", "--month", "2025-05", "--out", "again.html").err
+    assert ("Nothing was watched in May 2025" in said) == (not spans)
 
 
 def test_a_month_that_is_not_over_says_so(report, monkeypatch):

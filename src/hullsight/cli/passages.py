@@ -4,6 +4,7 @@ import logging
 import sys
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain, islice
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ROWS_SHOWN = 200
+_NOTHING = "Nothing in the store matches."
 
 
 def passages(
@@ -109,9 +111,12 @@ def passages(
         if json:
             sys.stdout.writelines(f"{dumps(row)}\n" for row in listing.rows)
         elif out:
-            write_csv(out, listing.columns, listing.csv_rows)
+            rows = iter(listing.table_rows)
+            first = list(islice(rows, 1))
+            write_csv(out, listing.columns, chain(first, rows))
+            log.info("Wrote %s.%s", out, "" if first else f" {_NOTHING}")
         elif csv:
-            for line in csv_lines(listing.columns, listing.csv_rows):
+            for line in csv_lines(listing.columns, listing.table_rows):
                 print(line.removesuffix("\r\n"))
         elif print_table(listing) == _ROWS_SHOWN and is_cut:
             log.info("These are the newest %d. For more, give --last or --csv.", _ROWS_SHOWN)
@@ -123,7 +128,7 @@ def print_table(listing: "Listing") -> int:
     from rich.table import Table
     from rich.text import Text
 
-    rows = list(listing.rows)
+    rows = list(listing.table_rows)
     table = Table(box=None, pad_edge=False)
     columns = []
     for column in listing.brief_columns or listing.columns:
@@ -135,5 +140,5 @@ def print_table(listing: "Listing") -> int:
     if rows:
         Console(width=1000).print(table)  # Wide enough never to cut a cell.
     else:
-        log.info("Nothing in the store matches.")
+        log.info(_NOTHING)
     return len(rows)

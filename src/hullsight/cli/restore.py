@@ -28,3 +28,4 @@ def restore(file: Path, folder: Path, /, *, overwrite: Flag = False) -> None:
     log.info("Restored %s.", folder / backup.SITE_FILE)
     if variables:
         log.info("Before you watch it, set these in the environment: %s.", ", ".join(variables))
+        log.info("For passwords from the console, copy the site's .passwords.json file instead.")

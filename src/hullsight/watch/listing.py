@@ -51,10 +51,10 @@ class Listing:
     brief_columns: Sequence[str] = ()
     """For a terminal, where `columns` are too many."""
     zone: ZoneInfo | None = None
-    """That of the column `local_time`, which only CSV has."""
+    """That of the column `local_time`, which JSON lacks."""
 
     @property
-    def csv_rows(self) -> Iterable[ListingRow]:
+    def table_rows(self) -> Iterable[ListingRow]:
         return (with_local_time(row, self.zone) if self.zone else row for row in self.rows)
 
 
@@ -70,7 +70,8 @@ def open_log(path: Path) -> tuple[Store, list[str] | None, ZoneInfo]:
 def list_passages(store: Store, query: EventQuery, last: int | None = None) -> Listing:
     passages = find_passages(store, query, last, newest_first=bool(last))
     in_order = reversed(list(passages)) if last else passages
-    return Listing(map(Event.to_json, in_order), PASSAGE_COLUMNS, _BRIEF_COLUMNS, store.zone)
+    brief = _BRIEF_COLUMNS if store.zone.key.endswith("UTC") else (*_BRIEF_COLUMNS, "local_time")
+    return Listing(map(Event.to_json, in_order), PASSAGE_COLUMNS, brief, store.zone)
 
 
 def list_other_events(store: Store, query: EventQuery, last: int | None) -> Listing:
@@ -204,7 +205,7 @@ def write_passages(store: Store, folder: Path) -> Listing:
     """Write all passages into a folder, as a table and as photos, and return them."""
     listing = list_passages(store, EventQuery())
     listing = replace(listing, rows=list(save_photos(store, listing.rows, folder / PHOTOS)))
-    write_csv(folder / TABLE, listing.columns, listing.csv_rows)
+    write_csv(folder / TABLE, listing.columns, listing.table_rows)
     return listing
 
 

@@ -106,7 +106,9 @@ def check_routes(service: Service) -> APIRouter:
             raise HTTPException(404, "All that has been counted so far has been checked.")
         minutes = service.site.checks.minutes_per_day
         raise HTTPException(
-            404, f"No unchecked video is kept. This camera keeps {minutes:g} minutes a day."
+            404,
+            f"No unchecked video is kept. This camera keeps {minutes:g} minutes a day, at random "
+            "times. For more, raise minutes_per_day under [checks], or count a recording.",
         )
 
     @routes.post("/checks", status_code=204)

@@ -1,5 +1,6 @@
 """Words a period's traffic as one printable page."""
 
+import logging
 import math
 import time
 from collections import Counter, defaultdict
@@ -30,6 +31,8 @@ from hullsight.watch.store.outages import Outage, find_outages, known_cameras
 from hullsight.watch.store.query import EventQuery
 from hullsight.watch.store.search import count_passages
 
+log = logging.getLogger(__name__)
+
 _MAX_DAYS, _MAX_DIRECTIONS = 62, 4
 
 
@@ -44,6 +47,8 @@ def traffic_report(
         raise InputError(f"{period.name} has not begun. Give an earlier period.")
     now, before = (hourly_traffic(store, it, present) for it in (period, period.before()))
     total, change, ais = now.total, change_between(before, now), ais_counts(store, period)
+    if not (total.watched or total.passages):
+        log.warning("Nothing was watched in %s, so the report has no figures.", period.name)
     judged = ais[AisStatus.MATCHED] + ais[AisStatus.NO_MATCH]
     accuracy = list(measure_accuracy(store, now.watched_s, *period.times))
     is_checked = any(row.stretches for row in accuracy)

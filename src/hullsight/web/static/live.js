@@ -17,16 +17,17 @@ export function liveView(signal) {
 
 function cameraCard(name, signal) {
   const tracks = el("ul.tracks");
-  let visible, isBlind;
+  let visible, cameraState;
   const { stage, layer, status } = cameraPicture(name, signal, (view) => {
     visible = view.tracks.filter((track) => track.visible);
     listTracks();
   });
 
   function listTracks() {
-    if (isBlind) fill(tracks, el("li.muted", "Vessels may pass unseen"));
+    const none = cameraState === "finished" ? "The recordings have ended" : "No vessels in sight";
+    if (cameraState === "blind") fill(tracks, el("li.muted", "Vessels may pass unseen"));
     else if (visible?.length) fill(tracks, visible.map(trackItem));
-    else fill(tracks, visible && el("li.muted", "No vessels in sight"));
+    else fill(tracks, visible && el("li.muted", none));
   }
 
   const warning = el(".warning");
@@ -34,8 +35,8 @@ function cameraCard(name, signal) {
   onState(async (state) => {
     const camera = state.cameras.find((each) => each.name === name);
     const { setup_version, view_moved } = camera;
-    if (isBlind !== (camera.state === "blind")) {
-      isBlind = camera.state === "blind";
+    if (cameraState !== camera.state) {
+      cameraState = camera.state;
       listTracks();
     }
     if (setup_version + view_moved === version) return;
