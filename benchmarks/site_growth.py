@@ -32,6 +32,7 @@ from benchmarks.process import Cost, measure
 from benchmarks.site_inputs import CAMERA
 from hullsight.datasets.read.load import load_dataset
 from hullsight.watch.clips.shelf import Shelf, clips_folder
+from hullsight.watch.examples.namer import Namer
 from hullsight.watch.reloading import edit_site
 from hullsight.watch.retraining.holdout import hold_out
 from hullsight.watch.teaching.export import write_training_set
@@ -60,7 +61,7 @@ def call(work: Callable[[], object]) -> Cost:
 
 def request(client: httpx.Client, route: str, method: str = "GET", **given: Any) -> Cost:
     def ask() -> None:
-        with client.stream(method, route, **given) as response:
+        with client.stream(method, route, timeout=None, **given) as response:
             assert not response.is_error, response.read()
             sum(map(len, response.iter_raw()))
 
@@ -117,8 +118,7 @@ def teaching(frames: int) -> Steps:
         yield "`GET /trainings`", request(client, "/trainings")
         yield "`GET /corrections.zip`", request(client, "/corrections.zip")
         yield "`GET /examples`", request(client, "/examples")
-        service.namer.__init__(service.store)  # type: ignore[misc]
-        yield "Learning the examples, at the start", call(service.namer.types)
+        yield "Learning the examples, at the start", call(Namer(service.store).types)
 
         def prepare() -> None:
             samples = write_training_set(service.store, [], OUT / "data").splits["train"]
