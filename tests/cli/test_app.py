@@ -52,7 +52,7 @@ def test_each_extra_is_known_by_all_of_its_modules():
     ("absent", "extra", "arguments"),
     [
         ("timm", "train", "train data.yaml --out run"),
-        ("timm", "train", "export --out a.onnx"),
+        ("timm", "train", "export --out a.onnx --size 320"),
         ("timm", "train", "explain a.jpg"),
         ("torch", "train", "models"),
         ("filelock", "train", "study models data.yaml --out run"),

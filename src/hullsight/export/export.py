@@ -31,11 +31,11 @@ def export(
         raise InputError(f"{out} does not end in .onnx. Give the name of the file to write.")
     for_frigate = frigate_files(out) if chosen.layout == "yolo" else ()
     refuse_existing(out, *for_frigate, overwrite=chosen.overwrite)
-    require_extra("train")
     if model is None and chosen == ExportOptions(overwrite=chosen.overwrite):
         write_file(out, find_model(None).read_bytes())  # It ships in this very form.
         return {}
 
+    require_extra("train")
     from hullsight.export.onnx_file import export_onnx
     from hullsight.models.weights import load_network
 
