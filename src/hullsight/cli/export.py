@@ -38,7 +38,8 @@ def export(
     # and again at exit, would take a quarter of the command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    load_plugins(plugin)
+    if plugin:  # It loads PyTorch, which a copy of the bundled file can do without.
+        load_plugins(plugin)
     from hullsight.export.export import export as run
 
     scores = run(model, out, data_options, **vars(options))
