@@ -229,3 +229,14 @@ def test_the_report_has_the_accuracy_of_its_own_period(checked):
     assert "2 of 4: 50% (" in may and "1 of 3: 33% (" in may and "Accuracy: not checked" not in may
     assert "include 2 passages that people added" in may
     assert "Accuracy: not checked" in june and "Measured accuracy" not in june
+
+
+def test_the_report_leaves_out_the_accuracy_of_a_count_that_was_replaced(store):
+    def report():
+        return traffic_report(store, ReportPeriod.of_month("2026-05", store.zone), ["pier"])
+
+    watch(store, 0, 100), check(store, 0)
+    assert "Measured accuracy" in report()
+    store.withdraw("pier", [(T, T + 100)])
+    watch(store, 0, 100, "new")
+    assert "Accuracy: not checked" in (page := report()) and "Measured accuracy" not in page

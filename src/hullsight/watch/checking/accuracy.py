@@ -8,6 +8,7 @@ from functools import partial
 from typing import get_args
 
 from hullsight.watch.checking.rates import Rate, error_rate
+from hullsight.watch.checking.sampling import counted_times
 from hullsight.watch.store.checks import Check, Light, find_checks, find_seen
 from hullsight.watch.store.database import Database
 
@@ -59,6 +60,21 @@ def measure_accuracy(
                 yield row([it for it in checks if it.light == light], light)
             for label in sorted({it.label for check in checks for it in check.passages}):
                 yield row(checks, label=label)
+
+
+def accuracy_of_counts(
+    store: Database, cameras: Iterable[str], since_s: float, until_s: float
+) -> Iterator[Accuracy]:
+    """As `measure_accuracy`, without the rates of counts that a recount has since replaced."""
+    for camera in cameras:
+        standing = {
+            (it.model, it.settings)
+            for it in counted_times(store, camera)
+            if it.start_s < until_s and it.end_s > since_s
+        }
+        measured = list(measure_accuracy(store, [camera], since_s, until_s))
+        rows = [it for it in measured if (it.model, it.settings) in standing]
+        yield from rows or [_row(camera, None, None, [], skipped=measured[0].skipped)]
 
 
 def _row(

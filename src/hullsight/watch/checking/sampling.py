@@ -53,14 +53,14 @@ def unchecked_stretches(
         at = bisect_left(seen, (stretch.counted_with, stretch.start_s))
         return at < len(seen) and seen[at] < (stretch.counted_with, stretch.end_s)
 
-    found = (it for counted in _counted_times(store, camera) for it in _in_slots(counted, slots))
+    found = (it for counted in counted_times(store, camera) for it in _in_slots(counted, slots))
     return sorted(
         (it for it in found if it.end_s <= until_s and not is_seen(it)),
         key=lambda it: _lot(camera, it.model, it.start_s),
     )
 
 
-def _counted_times(store: Database, camera: str) -> Iterator[Stretch]:
+def counted_times(store: Database, camera: str) -> Iterator[Stretch]:
     """The camera's uptime, cut where its model or its settings changed."""
     models = list(store.rows("SELECT * FROM model_spans WHERE camera = ? ORDER BY start_s", camera))
     starts_s, reached_s = [row["start_s"] for row in models], -math.inf

@@ -10,7 +10,7 @@ from datetime import datetime
 from hullsight.core.errors import InputError
 from hullsight.reports.page import PageImage, Section, render_page
 from hullsight.reports.table import Table
-from hullsight.watch.checking.accuracy import measure_accuracy
+from hullsight.watch.checking.accuracy import accuracy_of_counts
 from hullsight.watch.events.event import AisStatus
 from hullsight.watch.report.accuracy import accuracy_headline, accuracy_section
 from hullsight.watch.report.alerts import alerts_section
@@ -50,7 +50,7 @@ def traffic_report(
     if not (total.watched or total.passages):
         log.warning("Nothing was watched in %s, so the report has no figures.", period.name)
     judged = ais[AisStatus.MATCHED] + ais[AisStatus.NO_MATCH]
-    accuracy = list(measure_accuracy(store, now.watched_s, *period.times))
+    accuracy = list(accuracy_of_counts(store, now.watched_s, *period.times))
     is_checked = any(row.stretches for row in accuracy)
     headline = {
         "Passages": count_text(total.passages, total),
