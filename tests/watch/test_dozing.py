@@ -5,6 +5,7 @@ import time
 from collections import ChainMap
 from contextlib import closing
 
+import cv2
 import numpy as np
 import pytest
 
@@ -26,7 +27,11 @@ NOISE = np.random.default_rng(0).integers(0, 4, (7, 360, 640, 1), np.uint8)
 
 def scene(seconds, boats):
     """Ten frames a second. `boats` gives the boxes by colour at a time."""
-    return [np.maximum(WATER[n % 37], picture(**boats(n / 10))) for n in range(10 * seconds)]
+    hulls = (picture(**boats(n / 10)) for n in range(10 * seconds))
+    return [
+        cv2.copyTo(hull, cv2.cvtColor(hull, cv2.COLOR_RGB2GRAY), WATER[n % 37].copy())
+        for n, hull in enumerate(hulls)
+    ]
 
 
 def crossing(time_s, on_line_s, speed):
@@ -34,9 +39,9 @@ def crossing(time_s, on_line_s, speed):
     return {"red": (left, 100, left + 40, 120)} if 0 <= left <= 216 else {}
 
 
-def swaying(time_s):
+def swaying(time_s, colour="green"):
     left = 20 + round(2 * np.sin(time_s))
-    return {"green": (left, 130, left + 40, 150)}
+    return {colour: (left, 130, left + 40, 150)}
 
 
 def counted(folder, pictures, keys="", top="", **coding):
@@ -62,17 +67,17 @@ def test_a_boat_in_view_for_four_seconds_is_counted_as_from_every_frame(tmp_path
     assert outages(tmp_path / "skim") == []
 
 
-def voyage(rng, colour, waterline, from_s):
+def voyage(rng, from_s):
     """A boat that is in view for 1 to 6 s. It may come and go in mid-picture, as at a splice."""
     length, seconds = rng.integers(45, 80), rng.choice([1.4, 1.8, 2, 2.2, 2.4, 6])
     way = rng.choice([-1, 1]) * min(length * seconds * rng.uniform(1, 1.5), 256)
-    start_s = from_s + rng.uniform(0, 4)
+    start_s, waterline = from_s + rng.uniform(0, 4), rng.integers(95, 125)
 
     def box(time_s):
         share = (time_s - start_s) / seconds
         left = round(128 + way * (share - 0.5) - length / 2)
         xyxy = max(left, 0), waterline - 14, left + length, waterline
-        return {colour: xyxy} if 0 <= share <= 1 else {}
+        return {"red": xyxy} if 0 <= share <= 1 else {}
 
     return box
 
@@ -80,8 +85,8 @@ def voyage(rng, colour, waterline, from_s):
 @pytest.mark.parametrize(("seed", "group"), list(enumerate([20, 20, 4, 10, 25, 33, 100, 900])))
 def test_any_traffic_gives_the_passages_of_decoding_everything(tmp_path, seed, group):
     rng = np.random.default_rng(seed)
-    boats = [voyage(rng, "red", 100, 15), voyage(rng, "blue", 122, 40), voyage(rng, "red", 110, 65)]
-    boats += [swaying] * (seed % 2)
+    boats = [voyage(rng, from_s) for from_s in (15, 40, 65)]
+    boats += [lambda time_s: swaying(time_s, "blue")] * (seed % 2)
     pictures = scene(78, lambda time_s: dict(ChainMap(*(boat(time_s) for boat in boats))))
     coding = {"g": str(group), "bf": str(rng.choice([0, 2]))}
     top = f"threads = {rng.integers(1, 3)}"
