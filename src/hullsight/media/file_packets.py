@@ -100,6 +100,8 @@ class FilePackets:
     def __init__(self, fps: float | None = None) -> None:
         self._fps, self._lock = fps, Lock()
         self._places: dict[Path, Span] = {}
+        self._first_stamps: dict[Path, int | None] = {}
+        """Of the last file that was read, as it takes decoding to find."""
         self._cursor: _Cursor | None = None
         self._can_seek = False
 
@@ -145,12 +147,14 @@ class FilePackets:
     def _packets(
         self, path: Path, first_s: float, from_s: float
     ) -> Generator[KeptPacket, None, None]:
-        with open_video(path) as container:
-            first = _PacketReader(container, str(path), fps=self._fps).first_stamp()
+        if path not in self._first_stamps:
+            with open_video(path) as container:
+                reader = _PacketReader(container, str(path), fps=self._fps)
+                self._first_stamps = {path: reader.first_stamp()}
         with open_video(path) as container:
             reader = _PacketReader(container, str(path), fps=self._fps)
             self._can_seek = reader.can_seek
-            yield from reader.kept(first, first_s, from_s)
+            yield from reader.kept(self._first_stamps[path], first_s, from_s)
 
     def _drop_cursor(self) -> None:
         if self._cursor:

@@ -58,7 +58,7 @@ class Glancer:
         is_recent = look and 0 < frame.utc_s - (look.frame.utc_s or 0) < LOOK_EVERY_S
         known = as_before if is_recent and not self._changed_glances else None
 
-        if whole := self._video.glance(frame, known or whole_pass()):
+        if whole := known or self._video.glance(frame, whole_pass()):
             xyxy = self._video.masks.apply(whole.best, frame.shape).xyxy
             stirring = self.lookout.judge(frame, xyxy, frame.utc_s)
             if not len(stirring):
