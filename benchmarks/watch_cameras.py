@@ -113,7 +113,7 @@ def main() -> None:
 
     count = arguments.cameras
     with watching_cameras(arguments.model, count, observe, arguments.keys, shows) as service:
-        time.sleep(harbour_video.QUIET_S)  # Every camera starts awake.
+        time.sleep(harbour_video.QUIET_S)  # Starting is reported apart.
         cameras, started_s, before = service.cameras, time.time(), totals(service)
         lags_s: list[float] = []
         ages_s.clear()

@@ -15,7 +15,7 @@ def water(waves=20):
 def learnt(waves=20):
     changes = ChangeDetector(water(waves))
     for _ in range(20):
-        changes.learn(water(waves))
+        changes.take(water(waves))
     return changes
 
 
@@ -33,6 +33,6 @@ def test_surf_is_always_a_change():
 
 def test_a_passing_cloud_does_not_hide_the_next_boat():
     changes, picture = learnt(), water() - 50
-    changes.learn(picture.copy())
+    changes.take(picture.copy())
     picture[30, 50] += 16
     assert changes.changed(picture).sum() == 1

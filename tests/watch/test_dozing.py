@@ -9,12 +9,13 @@ import cv2
 import numpy as np
 import pytest
 
+from hullsight.inference.detector import Detector
 from hullsight.watch.service import open_detector, running_service
 from hullsight.watch.site.load import load_site
 from tests.support import rig
 from tests.support.clips import write_clip
 from tests.support.graphs import picture
-from tests.support.harbours import dim_harbour
+from tests.support.harbours import dim_harbour, shore
 from tests.support.rig import LINE, stored, until, write_site
 from tests.watch.test_blind_time import outages
 from tests.watch.test_service import CAMERA, START_S, run
@@ -126,6 +127,21 @@ def test_a_bird_wakes_nothing_and_a_boat_of_its_size_is_counted(tmp_path):
     assert passages == [("red", "right", pytest.approx(23.6, abs=0.2))]
 
 
+def test_the_network_rests_on_unchanged_water_and_still_finds_what_no_change_shows(
+    tmp_path, monkeypatch
+):
+    looked_s, in_frame = [], Detector.in_frame
+    monkeypatch.setattr(
+        Detector, "in_frame", lambda *it: looked_s.append(it[1].time_s) or in_frame(*it)
+    )
+    pictures = [dim_harbour() // 16 + shore()[..., None] for _ in range(600)]
+    for number, pixels in enumerate(pictures):  # The model's threshold is at 128.
+        pixels[100:120, 40:80] = (125 if number < 350 else 131), 60, 60
+    counted(tmp_path, pictures, "moored_after_s = 10", "threads = 1", crf="1")
+    assert [it for it in looked_s if 12 < it <= 44] == [14, 24, 34, 44]
+    assert [it.kind for it in stored(tmp_path)[1]] == ["moored"]
+
+
 def test_a_moored_boat_lets_the_camera_doze_and_is_seen_to_leave(tmp_path):
     def boats(time_s):
         left = round(20 + 20 * (time_s - 90))
@@ -172,6 +188,7 @@ def test_a_live_camera_dozes_wakes_for_a_boat_and_for_a_viewer(tmp_path, monkeyp
         ):
             camera = service.cameras["north"]
             until(dozes)
+            assert len(seen_s) < 10, "it dozes from the start"
             viewed_s = time.time()
             camera.dozer.note_viewer()
             until(lambda: sum(viewed_s < it < viewed_s + 5 for it in seen_s) >= 6, 10)

@@ -33,11 +33,13 @@ class ChangeDetector:
         """For each pixel."""
         return np.asarray(self._difference(picture) > self._tolerance)
 
-    def learn(self, picture: Pixels) -> None:
-        """Take a picture in which nothing is under way as the new reference."""
-        needed = cv2.dilate(self._difference(picture), _RIPPLE) * np.float32(_MARGIN)
-        stepped = needed.clip(self._tolerance * _FALL, self._tolerance * _RISE)
-        self._reference, self._tolerance = picture, stepped.clip(LEAST_TOLERANCE, MOST_TOLERANCE)
+    def take(self, picture: Pixels, is_usual: bool = True) -> None:
+        """Make it the reference. If it `is_usual`, so much change is to be expected again."""
+        if is_usual:
+            needed = cv2.dilate(self._difference(picture), _RIPPLE) * np.float32(_MARGIN)
+            stepped = needed.clip(self._tolerance * _FALL, self._tolerance * _RISE)
+            self._tolerance = stepped.clip(LEAST_TOLERANCE, MOST_TOLERANCE)
+        self._reference = picture
 
     def _difference(self, picture: Pixels) -> Pixels:
         red, green, blue = cv2.split(cv2.absdiff(picture, self._reference))

@@ -1,7 +1,8 @@
 """Judges by one frame of quiet water whether the frames since the last one are needed."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Glance:
     """A frame in which nothing stirs, unless one of its `specks` is still there in the next."""
 
     whole: WholePass
-    specks: Floats = field(default_factory=lambda: np.zeros((0, 4)))
+    specks: Floats
 
 
 class Glancer:
@@ -37,7 +38,7 @@ class Glancer:
         self._look: WholePass | None = None
         """The last one that found nothing stirring."""
         self._changes = ChangeDetector(np.zeros((0, 0, 3), np.uint8))
-        self._changed_glances = 0
+        self._looked_s, self._changed_glances = -math.inf, 0
 
     @property
     def is_lively(self) -> bool:
@@ -49,25 +50,23 @@ class Glancer:
     ) -> Glance | None:
         """None if something stirs, and then the lookout is alert. No track is changed."""
         assert frame.utc_s is not None
-        picture, look = small_picture(frame), self._look
-        if not look or look.frame.shape != frame.shape:
-            look, self._changes = None, ChangeDetector(picture)
+        picture = small_picture(frame)
+        if not self._look or self._look.frame.shape != frame.shape:
+            self._look, self._changes = None, ChangeDetector(picture)
         changed = self._changes.changed(picture)
         self._changed_glances = self._changed_glances + 1 if changed.any() else 0
-        as_before = replace(look, frame=frame) if look else None
-        is_recent = look and 0 < frame.utc_s - (look.frame.utc_s or 0) < LOOK_EVERY_S
-        known = as_before if is_recent and not self._changed_glances else None
+        look, age_s = self._look, abs(frame.utc_s - self._looked_s)
+        is_same = age_s < LOOK_EVERY_S and not self._changed_glances
+        known = replace(look, frame=frame) if look and is_same else None
 
         if whole := known or self._video.glance(frame, whole_pass()):
             xyxy = self._video.masks.apply(whole.best, frame.shape).xyxy
             stirring = self.lookout.judge(frame, xyxy, frame.utc_s)
-            if not len(stirring):
-                if not known:
-                    self._look = whole
-                    self._changes.learn(picture)
-                return Glance(whole)
-            if as_before and self._are_specks(stirring, frame, changed):
-                return Glance(as_before, stirring)
+            if not len(stirring) and not known:
+                self._changes.take(picture, is_usual=age_s < 1.5 * LOOK_EVERY_S)
+                self._look, self._looked_s = whole, frame.utc_s
+            if not len(stirring) or self._are_specks(stirring, frame, changed):
+                return Glance(whole, stirring)
         self.lookout.alert(frame.utc_s)
         return None
 
