@@ -106,9 +106,9 @@ def year_site(folder: Path, passages: int) -> None:
                 "time_s FROM passages WHERE seq % 200 = 0"
             )
             connection.execute(
-                "INSERT INTO checked_passages SELECT checks.id, passages.id, time_s, place, "
+                "INSERT INTO checked_passages SELECT checks.id, events.id, time_s, place, "
                 "direction, label, label, iif(seq % 11, 'right', 'missed') "
-                "FROM checks JOIN passages ON seq BETWEEN checks.id AND checks.id + 2"
+                "FROM checks JOIN events ON seq BETWEEN checks.id - 2 AND checks.id"
             )
     (shelf := clips_folder(store.path) / "events").mkdir(parents=True)
     clip = Clip(
