@@ -9,11 +9,15 @@ import argparse
 import os
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import quote
 
+import av
 import numpy as np
 
 from benchmarks import harbour_video
@@ -27,6 +31,7 @@ from tests.support import rig
 
 CLIP = Path("runs/benchmarks/camera-1080p15.mp4")
 FPS = 15
+_BRIEFLY = {"rtsp_transport": "tcp", "probesize": "32"}
 
 
 def make_clip() -> None:
@@ -65,6 +70,14 @@ def never_quiet(_camera: int) -> str:
     return f"-stream_loop -1 -i {CLIP}"
 
 
+def is_published(port: int, name: str) -> bool:
+    """A camera that is called before this logs a blind time, which is no fault of the service."""
+    address = f"rtsp://{rig.USER}:{quote(rig.PASSWORD, safe='')}@127.0.0.1:{port}/{name}"
+    with suppress(av.FFmpegError), av.open(address, options=_BRIEFLY):
+        return True
+    return False
+
+
 @contextmanager
 def watching_cameras(
     model: Path | None,
@@ -87,6 +100,7 @@ def watching_cameras(
             )
             stack.callback(stack.enter_context(subprocess.Popen(command.split())).kill)
             text += rig.camera_table(server, name, keys)
+            rig.until(partial(is_published, server.port, name))
         site = parse_site(text, path).model_copy(update={"model": model})
         service = stack.enter_context(running_service(site, path, open_detector(site), observer))
         rig.until(lambda: all(camera.snapshot for camera in service.cameras.values()))
@@ -126,6 +140,7 @@ def main() -> None:
         outages = [it for name in cameras for it in find_outages(service.store, name)]
         late = sum((it.end_s or time.time()) > started_s for it in outages)
         print(f"Blind times: {len(outages) - late} while starting, and {late} after that.")
+        print("Their causes:", dict(Counter(it.cause for it in outages)))
 
 
 if __name__ == "__main__":
