@@ -1,5 +1,6 @@
 """Quiet water is only glanced at, and that changes no count."""
 
+import math
 import subprocess
 import time
 from collections import ChainMap
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 from hullsight.inference.detector import Detector
+from hullsight.watch import live_camera
 from hullsight.watch.service import open_detector, running_service
 from hullsight.watch.site.load import load_site
 from tests.support import rig
@@ -17,6 +19,7 @@ from tests.support.clips import write_clip
 from tests.support.graphs import picture
 from tests.support.harbours import dim_harbour, shore
 from tests.support.rig import LINE, stored, until, write_site
+from tests.support.streams import HandFedStream
 from tests.watch.test_blind_time import outages
 from tests.watch.test_service import CAMERA, START_S, run
 
@@ -165,6 +168,21 @@ def test_blindness_that_begins_between_two_glances_is_timed_to_the_frame(tmp_pat
     water = scene(21, lambda _: {})
     counted(tmp_path, water + [picture()] * 300 + water)
     assert [it[:2] for it in outages(tmp_path)] == [(20.5, 51)]
+
+
+def test_a_live_camera_starts_dozing_and_makes_up_for_a_slow_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(live_camera, "MAX_BACKLOG_S", 600)
+    stream, seen_s = HandFedStream(step_s=0.5), []
+    stream._utc_s = math.floor(time.time()) - 8.5
+    for pixels in scene(9, swaying)[::5]:
+        stream.show(pixels)
+    monkeypatch.setattr(live_camera, "LiveStream", lambda *_: stream)
+    camera = '[[cameras]]\nname = "north"\nsource = "rtsp://127.0.0.1/"\ntimeout_s = 99\n'
+    site = load_site(path := write_site(tmp_path, camera + LINE))
+    with running_service(site, path, open_detector(site), lambda it, _: seen_s.append(it.utc_s)):
+        until(lambda: len(seen_s) >= 5)
+        assert outages(tmp_path) == []
+    assert np.diff(seen_s[:5]).tolist() == [2, 2, 2, 2]
 
 
 @rig.needs("mediamtx", "ffmpeg")

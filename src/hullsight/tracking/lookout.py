@@ -62,7 +62,7 @@ class Lookout:
 
     def __init__(self, starts_alert: bool) -> None:
         self._starts_alert = starts_alert
-        self.alert_until_s = math.inf
+        self.alert_until_s = math.inf if starts_alert else -math.inf
         """Until this time, by the frames' clock, every frame is wanted."""
         self._berths = Berths(np.zeros((0, 4)), 0)
         self._earlier: deque[_EarlierPicture] = deque(maxlen=2)
