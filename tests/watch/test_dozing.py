@@ -170,8 +170,21 @@ def test_blindness_that_begins_between_two_glances_is_timed_to_the_frame(tmp_pat
     assert [it[:2] for it in outages(tmp_path)] == [(20.5, 51)]
 
 
+def test_a_live_camera_that_is_far_behind_goes_on_from_its_newest_glance(tmp_path, monkeypatch):
+    stream, seen_s = HandFedStream(step_s=0.5), []
+    stream._utc_s = (first_s := math.floor(time.time()) - 8) - 0.5
+    for pixels in scene(9, swaying)[::5]:
+        stream.show(pixels)
+    monkeypatch.setattr(live_camera, "LiveStream", lambda *_: stream)
+    camera = '[[cameras]]\nname = "north"\nsource = "rtsp://127.0.0.1/"\ntimeout_s = 99\n'
+    site = load_site(path := write_site(tmp_path, camera + LINE))
+    with running_service(site, path, open_detector(site), lambda it, _: seen_s.append(it.utc_s)):
+        until(lambda: seen_s)
+    assert seen_s[0] == first_s + 8
+
+
 def test_a_live_camera_starts_dozing_and_makes_up_for_a_slow_start(tmp_path, monkeypatch):
-    monkeypatch.setattr(live_camera, "MAX_BACKLOG_S", 600)
+    monkeypatch.setattr(live_camera, "_DOZING_BACKLOG_S", 600)
     stream, seen_s = HandFedStream(step_s=0.5), []
     stream._utc_s = math.floor(time.time()) - 8.5
     for pixels in scene(9, swaying)[::5]:

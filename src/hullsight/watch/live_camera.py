@@ -10,7 +10,6 @@ from dataclasses import replace
 from hullsight.inference.detector import Detector
 from hullsight.media.access import Trust
 from hullsight.media.coded_frames import AnyFrame
-from hullsight.media.connection import MAX_BACKLOG_S
 from hullsight.media.streams import LiveStream
 from hullsight.tracking.sight import Blindness
 from hullsight.watch.counting.counter import EventCounter
@@ -28,6 +27,7 @@ GRACE_S = 2.0
 STUCK_S = 30.0
 """A thread that has been at one frame for so long cannot say so itself."""
 _AWAKE_BACKLOG_S = 0.75 * MAX_LAG_S
+_DOZING_BACKLOG_S = 3 * MAX_LAG_S
 """A camera that dozes may be further behind, since it soon catches up."""
 
 
@@ -104,9 +104,14 @@ class LiveCamera(CameraPipeline):
     def _work_on(self, frames: list[AnyFrame], delay_s: float) -> None:
         """A camera that has fallen behind leaves frames out, which its pace then shows."""
         moments = list(filter(None, map(self._schedule.moment, frames)))
+        glances = [index for index, moment in enumerate(moments) if moment.is_glance]
+        if glances and time.time() - moments[0].utc_s - delay_s > _DOZING_BACKLOG_S:
+            # All at once: frames between the glances are so dear that it would never catch up.
+            self.dozer.waiting.clear()
+            moments = moments[glances[-1] :]
         for moment in moments:
-            oldest_s = _AWAKE_BACKLOG_S if self.dozer.is_awake(moment.utc_s) else MAX_BACKLOG_S
-            if time.time() - moment.utc_s - delay_s > oldest_s and moment is not moments[-1]:
+            is_late = time.time() - moment.utc_s - delay_s > _AWAKE_BACKLOG_S
+            if is_late and self.dozer.is_awake(moment.utc_s) and moment is not moments[-1]:
                 continue
             seen = self.snapshot
             self.dozer.take(moment)
