@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from hullsight.core.architecture import preset
+from hullsight.core.errors import InputError
 from hullsight.models.network import Network
 from hullsight.models.predictions import Predictions
 from hullsight.training.data.targets import Targets
@@ -39,6 +40,12 @@ class GuessingLoss(DetectionLoss):
         return super().forward(predictions, *others) | {"guess": (predictions.guess - 1) ** 2}
 
 
+def plain_trainer(network, **changes):
+    loss = DetectionLoss(network.architecture, None, 0.5)
+    recipe, stream = Recipe(steps=2, nominal_batch=2, **changes), BatchStream(repeat(BATCH), 2)
+    return Trainer(network, stream, loss, recipe, Distributed(torch.device("cpu")))
+
+
 def trainer_of(batches, steps):
     network = Guessing()
     loss = GuessingLoss(network.architecture, None, 0.5)
@@ -59,6 +66,23 @@ def test_an_extra_head_learns_from_an_extra_term_for_the_given_steps():
 def test_training_ends_with_its_batches():
     trainer = trainer_of([BATCH] * 3, steps=100)
     assert (len(list(trainer.epochs())), trainer.steps) == (2, 3)
+
+
+def test_a_diverged_network_with_offsets_ends_in_an_error_and_not_a_crash():
+    network = Network(preset("ak-dsam-yolov13"), 1)
+    for weight in network.parameters():
+        torch.nn.init.constant_(weight, torch.nan)
+    with pytest.raises(InputError, match="stopped being a number"):
+        list(plain_trainer(network).epochs())
+
+
+def test_in_bfloat16_on_a_cpu_depthwise_layers_keep_their_exact_weights():
+    learner = plain_trainer(Network(preset("yolov13n"), 1), bfloat16=True).learner
+    depthwise = learner.network.backbone.to_p4[0].depthwise
+    with torch.no_grad(), learner.autocast():
+        depthwise.weight.zero_()[..., 1, :2] = torch.tensor([1 + 2**-12, -1])
+        # The first weight would round to 1 in bfloat16, which leaves nothing.
+        assert depthwise(torch.ones(1, 128, 4, 4))[0, 0, 1, 1] == 2**-12
 
 
 def test_each_levels_share_of_the_ships_is_recorded():

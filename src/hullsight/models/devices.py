@@ -4,6 +4,7 @@ import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 
 import torch
 
@@ -32,6 +33,18 @@ def training_precision(device: torch.device, bfloat16_on_cpu: bool = False) -> t
     if device.type != "cuda":
         return torch.bfloat16 if bfloat16_on_cpu and device.type == "cpu" else torch.float32
     return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
+
+
+def keep_depthwise_in_float32(network: torch.nn.Module) -> None:
+    """On a CPU, a depthwise convolution's gradients take up to five times as long in bfloat16."""
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Conv2d) and layer.groups == layer.in_channels > 1:
+            layer.forward = partial(_in_float32, layer)  # type: ignore[method-assign]
+
+
+def _in_float32(layer: torch.nn.Conv2d, x: torch.Tensor) -> torch.Tensor:
+    with torch.autocast("cpu", enabled=False):
+        return type(layer).forward(layer, x.float()).to(x.dtype)
 
 
 def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from hullsight.models.cuda_graphs import CudaGraphs, Runner
-from hullsight.models.devices import training_precision
+from hullsight.models.devices import keep_depthwise_in_float32, training_precision
 from hullsight.models.network import Network
 from hullsight.models.predictions import Predictions
 from hullsight.models.weights import EXTRA
@@ -56,6 +56,8 @@ class Learner:
             layer.eval()
         self.optimisers = Optimisers(network, recipe, batch * self.accumulation)
         self.precision = training_precision(self.device, bool(recipe.bfloat16))
+        if self.device.type == "cpu" and recipe.bfloat16:
+            keep_depthwise_in_float32(network)
         self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         self._ddp = DistributedDataParallel(network) if distributed.size > 1 else None
         module = self._ddp or network

@@ -20,6 +20,8 @@ def sample(x: Tensor, rows: Tensor, columns: Tensor, padding: Padding) -> Tensor
         rows, columns = rows.relu().clamp(max=height - 1), columns.relu().clamp(max=width - 1)
         padding = "zeros"
     grid = torch.stack([(2 * columns + 1) / width - 1, (2 * rows + 1) / height - 1], -1)
+    if grid.requires_grad:  # At a NaN, PyTorch's backward pass on a CPU writes outside the map.
+        grid = grid.nan_to_num()
     # Half precision cannot tell neighbouring positions apart on a wide map.
     values = F.grid_sample(x.float().contiguous(), grid, padding_mode=padding, align_corners=False)
     return values.to(x.dtype)
