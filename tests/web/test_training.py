@@ -9,6 +9,7 @@ import pytest
 from hullsight.core import errors
 from hullsight.inference.model_files import find_model, find_weights
 from hullsight.watch.backup import back_up, restore
+from hullsight.watch.reloading import reload_site
 from hullsight.watch.retraining import trainings
 from hullsight.watch.retraining.record import Stage, Training, read_trainings
 from tests.support.console import running_console
@@ -84,6 +85,22 @@ def test_a_model_is_switched_to_backed_up_and_left_again(site, tmp_path):
         assert shown == [("b", True, "a"), ("a", False, None)]
         client.delete("/trainings/b/use").raise_for_status()
         assert [it["in_use"] for it in listed(client)] == [False, True]
+
+
+@pytest.mark.parametrize("while_running", [True, False])
+def test_a_renamed_camera_can_still_go_back(site, tmp_path, while_running):
+    plant(tmp_path, "a"), plant(tmp_path, "b", started_s=1)
+    with running_site(site) as (service, client):
+        for name in "ab":
+            client.put(f"/trainings/{name}/use").raise_for_status()
+        site.write_text(site.read_text().replace("north/1", "quay"))
+        if while_running:
+            reload_site(service)
+            assert [it["camera"] for it in listed(client)] == ["quay", "quay"]
+    with running_site(site) as (service, client):
+        for name in "ba":
+            client.delete(f"/trainings/{name}/use").raise_for_status()
+        assert "model =" not in site.read_text()
 
 
 def test_cancelling_leaves_nothing_and_only_unneeded_models_are_deleted(site, tmp_path):

@@ -32,7 +32,7 @@ from hullsight.watch.retraining.record import (
 )
 from hullsight.watch.retraining.videos import gather_replays
 from hullsight.watch.service import Service
-from hullsight.watch.site.settings import CameraSettings
+from hullsight.watch.site.settings import CameraSettings, Site
 from hullsight.watch.teaching.frames import count_complete
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,8 @@ class Trainings:
         for training in self.all():
             if training.stage.is_running:
                 self._end(training, stage=Stage.FAILED, fault=_INTERRUPTED)
+        self._follow_renamings(service.site)
+        service.follow("cameras", self._follow_renamings)
 
     def all(self) -> list[Training]:
         """Oldest first."""
@@ -128,6 +130,15 @@ class Trainings:
                 raise InputError(f"{training.camera} does not use that model. Reload the page.")
             before = training.before or ModelChoice(model=training.base)
             edit_camera(self._service, training.camera, before.model_dump())
+
+    def _follow_renamings(self, site: Site) -> None:
+        """A camera with the model of one that has left the site takes over its trainings."""
+        names = {camera.name for camera in site.cameras}
+        for camera in site.cameras:
+            used = self._all.get(self._holding(camera.model) or "")
+            if used and used.camera not in names:
+                for training in (it for it in self.all() if it.camera == used.camera):
+                    self._keep(training.model_copy(update={"camera": camera.name}))
 
     def _choice(self, camera: str) -> ModelChoice:
         return ModelChoice.model_validate(typed_camera(self._service, camera))
