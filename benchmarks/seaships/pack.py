@@ -22,6 +22,7 @@ from hullsight.models.weights import load_network, save_network
 
 CREDIT = "SeaShips (Shao et al. 2018, Wuhan University): 2,313 pictures of its 7,000"
 NOTES = (
+    "Distilled from the bundled model, after that was fine-tuned on the same pictures.",
     "Scores are on a test split whose frames lie seconds from training frames.",
     "It knows a few river and coast cameras by day, and leaves moored boats unmarked. To count on "
     "a new camera, use the bundled model or fine-tune this one.",
@@ -43,9 +44,12 @@ def store_in_half(graph: onnx.GraphProto) -> None:
 
 
 def with_thresholds(card: ModelCard, model: Path) -> ModelCard:
-    """Choose the overlap for suppression and the score threshold on the validation split."""
+    """Choose the overlap for suppression and the score threshold on the validation split.
+
+    mAP50 decides, as mAP50-95 rewards a second box on one hull.
+    """
     tried = {iou: evaluate(DATA, model, split="val", iou=iou) for iou in OVERLAPS}
-    iou = max(tried, key=lambda each: tried[each].map50 + tried[each].map50_95)
+    iou = max(tried, key=lambda each: tried[each].map50)
     return replace(card, iou=iou, conf=round(tried[iou].best_conf, 2))
 
 
@@ -54,9 +58,9 @@ def main(run: Path, folder: Path = BUNDLED.parent) -> None:
     card = replace(card, training_data=(CREDIT,), notes=NOTES)
     weights, shipped = (folder / (card.name + end) for end in (".safetensors", ".onnx"))
     save_network(weights, network.half(), card)
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as scratch:
         # Winograd's kernels are larger, and lose too much when rounded.
-        export_onnx(*load_network(weights), exact := Path(folder, "exact.onnx"), winograd=False)
+        export_onnx(*load_network(weights), exact := Path(scratch, "exact.onnx"), winograd=False)
         model = onnx.load(exact)
     store_in_half(model.graph)
     save_with_card(model, card, shipped)

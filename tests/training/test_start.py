@@ -7,7 +7,6 @@ import torch
 import hullsight
 from hullsight.core.architecture import preset
 from hullsight.core.card import ModelCard
-from hullsight.core.errors import InputError
 from hullsight.datasets.read.load import load_dataset
 from hullsight.inference import model_files
 from hullsight.models.network import Network
@@ -62,8 +61,6 @@ def test_dsam_added_to_a_trained_model_starts_with_its_answers(typed, tmp_path):
 def test_a_shipped_model_is_found_by_its_name(typed, tmp_path, monkeypatch):
     monkeypatch.setattr(model_files, "BUNDLED", tmp_path / "weights/fast.onnx")
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(InputError, match=r"has no msc-yolo\.onnx"):
-        hullsight.Detector("msc-yolo")
     (tmp_path / "weights").mkdir()
     shipped = typed.rename(tmp_path / "weights/msc-yolo.safetensors")
     shipped.with_suffix(".onnx").touch()

@@ -20,7 +20,6 @@ from hullsight.watch.site.load import load_site
 from hullsight.watch.site.secrets import fill_in_camera
 from tests.support.console import running_console
 from tests.support.fed_site import polled_camera
-from tests.support.graphs import typed_model
 from tests.support.rig import PASSWORD, USER, Watch, free_port, until
 
 LOGIN = {"user": USER, "password": PASSWORD}
@@ -182,15 +181,11 @@ def test_a_first_site_gets_a_camera_that_outlasts_a_kill(tmp_path, camera):
 
 
 @pytest.mark.parametrize("name", model_files.SHIPPED)
-def test_a_shipped_model_is_chosen_from_the_menu_and_backed_up_by_its_name(
-    tmp_path, monkeypatch, name
-):
-    (weights := tmp_path / "weights").mkdir()
-    monkeypatch.setattr(model_files, "BUNDLED", weights / "fast.onnx")
-    typed_model(shipped := weights / f"{name}.onnx")
+def test_a_shipped_model_is_chosen_from_the_menu_and_backed_up_by_its_name(tmp_path, name):
+    shipped = model_files.BUNDLED.with_stem(name)
     with running_console(tmp_path) as console:
         console.play()
-        assert console.client.get("/site/cameras").json()["models"] == [name]
+        assert name in console.client.get("/site/cameras").json()["models"]
         console.client.patch("/site/cameras/north%2F1", json={"model": name}).raise_for_status()
         assert console.client.get("/site/cameras").json()["cameras"][0]["model"] == name
         assert console.service.cameras["north/1"].detector.options.model == shipped

@@ -30,14 +30,8 @@ def _located(model: Path | str | None, suffix: str) -> Path:
     """None is the bundled model."""
     if model is None:
         return BUNDLED.with_suffix(suffix)
-    if not (name := shipped_name(model)):
-        return model_path(model)
-    if not (path := shipped_file(name, suffix)).is_file():
-        raise InputError(
-            f"This copy of Hullsight has no {path.name}. Train one with `hullsight train DATA "
-            f"--model {name} --out RUN`, and give that folder."
-        )
-    return path
+    name = shipped_name(model)
+    return shipped_file(name, suffix) if name else model_path(model)
 
 
 def find_model(model: Path | str | None) -> Path:

@@ -10,7 +10,7 @@ from hullsight.core.errors import InputError
 @dataclass(frozen=True)
 class DetectorOptions:
     model: Path | None = None
-    """An .onnx or .safetensors file, or a run folder. By default, the bundled model."""
+    """A model's file, a run folder, msc-yolo or ak-dsam-yolov13. By default, the bundled model."""
     size: str | None = None
     """One pass at this size: the long side (640) or WxH (640x384). By default the model decides."""
     conf: float | None = None

@@ -15,7 +15,7 @@ from pydantic import SecretStr
 
 from hullsight.core.errors import InputError
 from hullsight.core.size import fitted_shape
-from hullsight.inference.model_files import SHIPPED, shipped_file
+from hullsight.inference.model_files import SHIPPED
 from hullsight.media.access import Trust
 from hullsight.media.images import to_jpeg
 from hullsight.media.streams import LiveStream
@@ -95,7 +95,7 @@ def camera_settings_routes(service: Service) -> APIRouter:
             _shown(camera.settings, camera.detector.conf, request.state.may_change)
             for camera in service.cameras.values()
         ]
-        return CameraList(cameras, _models())
+        return CameraList(cameras, list(SHIPPED))
 
     @routes.post("/cameras", status_code=201)
     def add_camera(form: NewCamera) -> Changes:
@@ -156,10 +156,6 @@ def _model_name(path: Path | None) -> str | None:
     return (path.parent.name if path.stem == "best" else path.stem) if path else None
 
 
-def _models() -> list[str]:
-    return [name for name in SHIPPED if shipped_file(name).is_file()]
-
-
 def _tables(text: str) -> list[dict[str, Any]]:
     try:
         return list(tomllib.loads(text).get("cameras", ()))
@@ -168,7 +164,7 @@ def _tables(text: str) -> list[dict[str, Any]]:
 
 
 def _keys(form: CameraForm) -> dict[str, Any]:
-    if form.model is not None and form.model not in _models():
+    if form.model is not None and form.model not in SHIPPED:
         raise InputError("Only the site file can name a model's file. Choose one from the list.")
     return form.model_dump(exclude_unset=True, exclude={"name", *_LOGIN})
 
