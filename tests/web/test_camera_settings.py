@@ -185,7 +185,8 @@ def test_a_shipped_model_is_chosen_from_the_menu_and_backed_up_by_its_name(tmp_p
     shipped = model_files.BUNDLED.with_stem(name)
     with running_console(tmp_path) as console:
         console.play()
-        assert name in console.client.get("/site/cameras").json()["models"]
+        menu = console.client.get("/site/cameras").json()["models"]
+        assert menu == ["msc-yolo", "ak-dsam-yolov13"]
         console.client.patch("/site/cameras/north%2F1", json={"model": name}).raise_for_status()
         assert console.client.get("/site/cameras").json()["cameras"][0]["model"] == name
         assert console.service.cameras["north/1"].detector.options.model == shipped
